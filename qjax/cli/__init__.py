@@ -1,0 +1,1 @@
+"""The command line: flags and printing. Heavy imports wait until a command runs."""

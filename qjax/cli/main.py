@@ -1,0 +1,39 @@
+"""The `qjax` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+import qjax
+from qjax.cli.evaluate import evaluate
+from qjax.cli.predict import predict
+from qjax.cli.train import train
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (train, predict, evaluate):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"qjax {qjax.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train and use quantum and quantum-inspired text classifiers."""
+
+
+def main() -> None:
+    """Run the command line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected CSV must not depend on the locale, or have its line ends doubled on Windows.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    app(prog_name="qjax")

@@ -1,0 +1,46 @@
+"""What every command runs inside: the compilation cache, warnings, and errors as one line."""
+
+import contextlib
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import typer
+
+from qjax.notices import printable, say, verbose
+
+
+@contextlib.contextmanager
+def running(quiet: bool) -> Iterator[None]:
+    """Set up the process for a command, and turn its failures into a message and status 1."""
+    _set_environment(quiet)
+    try:
+        with verbose(not quiet), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            yield
+    except BrokenPipeError:
+        raise
+    except (ValueError, OSError, FloatingPointError, MemoryError) as error:
+        print(f"Error: {printable(str(error) or type(error).__name__)}", file=sys.stderr)
+        raise typer.Exit(1) from error
+
+
+def _set_environment(quiet: bool) -> None:
+    """These are read when JAX and the hub are imported. The user's own values win."""
+    from platformdirs import user_cache_path
+
+    defaults = {
+        "JAX_COMPILATION_CACHE_DIR": str(user_cache_path("qjax") / "compiled"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "TRANSFORMERS_NO_ADVISORY_WARNINGS": "1",
+        "HF_HUB_DISABLE_PROGRESS_BARS": str(int(quiet or not sys.stderr.isatty())),
+    }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    with verbose():
+        say(f"Warning: {message}")

@@ -1,0 +1,1 @@
+"""Every option, once, with its defaults and the papers' presets. Imports nothing heavy."""

@@ -1,0 +1,137 @@
+"""Option groups. Estimators inherit them, and the command line makes its flags from them.
+
+Every option defaults to None, which stands for the preset's value or else the model's default.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Option:
+    """What an option means and which values it takes."""
+
+    kind: type
+    help: str
+    choices: tuple[str, ...] = ()
+    minimum: float | None = None
+    below: float | None = None
+    flag: str | None = None
+    takes_objects: bool = False
+
+
+def option(kind: type, help: str, **rules: Any) -> Any:
+    """Declare a dataclass field that carries an `Option`."""
+    return field(default=None, metadata={"option": Option(kind, help, **rules)})
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ModelOptions:
+    """Model."""
+
+    model: str | None = option(str, "The model to train.", choices=("transfer",))
+    preset: str | None = option(
+        str, "Use the published architecture and settings.", choices=("paper",)
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EncoderOptions:
+    """Encoder."""
+
+    encoder: str | None = option(
+        str,
+        "Hugging Face name or folder. The default knows English only; "
+        "FacebookAI/xlm-roberta-base knows 100 languages.",
+    )
+    pooling: str | None = option(
+        str, "Average the tokens, or take the first.", choices=("mean", "first")
+    )
+    pool_layers: str | int | Sequence[int] | None = option(
+        str,
+        "Layers to average, such as 9, 8-12 or last; 0 is the embeddings. Higher ones are dropped.",
+        takes_objects=True,
+    )
+    max_length: int | None = option(int, "Cut texts to this many tokens.", minimum=3)
+    lowercase: bool | None = option(bool, "Override the case setting of a WordPiece tokenizer.")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TuningOptions:
+    """Fine-tuning."""
+
+    freeze: bool | None = option(bool, "Keep the encoder fixed, and train only what follows it.")
+    encoder_learning_rate: float | None = option(float, "Peak rate for the encoder.", minimum=0)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class HeadOptions:
+    """Head."""
+
+    head: str | None = option(
+        str, "What maps features to classes.", choices=("quantum", "linear", "mlp")
+    )
+    standardize: bool | None = option(
+        bool, "Give the head's inputs zero mean and unit variance at the start."
+    )
+    dropout: float | None = option(float, "Dropout in the head.", minimum=0, below=1)
+    hidden_size: int | None = option(int, "Width of the hidden layer.", minimum=1)
+    projection: bool | None = option(bool, "Map features to amplitudes by a trained matrix.")
+    qubits: int | None = option(int, "Number of qubits.", minimum=1)
+    ansatz: Any = option(
+        str,
+        "The circuit's layers; basic rotates about X.",
+        choices=("basic", "basic-y", "basic-z", "strong"),
+        takes_objects=True,
+    )
+    depth: int | None = option(int, "Number of circuit layers; 0 for no circuit.", minimum=0)
+    entangle: bool | None = option(bool, "Keep the circuit's two-qubit gates.")
+    train_angles: bool | None = option(bool, "Train the angles, or leave them random.")
+    pad_with: float | None = option(float, "Value of the amplitudes that features do not fill.")
+    pad_first: bool | None = option(
+        bool, "Pad the raw features, as PennyLane does, not the normalised ones."
+    )
+    scale_readout: bool | None = option(bool, "Multiply each <Z> by 2^(qubits/2).")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TrainingOptions:
+    """Training."""
+
+    epochs: int | None = option(int, "Most passes over the training data.", minimum=1)
+    batch_size: int | None = option(int, "Most examples in a step.", minimum=1)
+    learning_rate: float | None = option(float, "Peak rate, except for the encoder.", minimum=0)
+    schedule: str | None = option(
+        str, "Warm up, then decay to zero; or hold the rate.", choices=("linear", "constant")
+    )
+    weight_decay: float | None = option(float, "Decoupled decay of weight matrices.", minimum=0)
+    clip_norm: float | None = option(float, "Largest gradient norm; 0 for no limit.", minimum=0)
+    class_weight: Any = option(
+        str,
+        "Weigh classes by inverse frequency, by its square root, or equally.",
+        choices=("balanced", "sqrt", "none"),
+        takes_objects=True,
+    )
+    validation_fraction: float | None = option(
+        float, "Share to hold out when no validation data is given.", minimum=0, below=1
+    )
+    select_by: str | None = option(
+        str,
+        "The validation score that picks the epoch to keep.",
+        choices=("mcc", "macro_f1", "weighted_f1", "accuracy", "loss", "last"),
+    )
+    patience: int | None = option(
+        int, "Stop after this many epochs with no better score; 0 never stops.", minimum=0
+    )
+    random_state: int | None = option(
+        int, "Fixes the split, weights, order and dropout.", minimum=0, below=2**32, flag="seed"
+    )
+
+
+GROUPS = (ModelOptions, EncoderOptions, TuningOptions, HeadOptions, TrainingOptions)
+OPTIONS: dict[str, Option] = {
+    name: declared.metadata["option"]
+    for group in GROUPS
+    for name, declared in group.__dataclass_fields__.items()
+}

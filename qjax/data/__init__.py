@@ -1,0 +1,1 @@
+"""Users' files, named corpora, splits, tokens and packing. Nothing here uses JAX."""

@@ -1,0 +1,36 @@
+"""What counts as a text, and when two are the same."""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def canonical(text: str) -> str:
+    """Trim a text and compose its accents."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def as_texts(texts: Any) -> list[str]:
+    """Return a sequence, or a table of one column, as a list of strings."""
+    if isinstance(texts, str | bytes):
+        raise ValueError("Give a list of texts, not a single string.")
+    if getattr(texts, "ndim", 1) != 1:
+        if texts.shape[1:] != (1,):
+            raise ValueError(f"The texts have shape {texts.shape}; select their one column.")
+        texts = np.asarray(texts)[:, 0]
+    listed = list(texts)
+    for row, text in enumerate(listed):
+        if not isinstance(text, str):
+            raise ValueError(
+                f"The text in row {row} is {text!r}, not a string. If pandas read it, pass "
+                "dtype=str and keep_default_na=False, or use qjax.read_table."
+            )
+        if not text.isascii() and _SURROGATE.search(text):
+            raise ValueError(
+                f"The text in row {row} holds half a surrogate pair; repair or drop it."
+            )
+    return listed

@@ -1,0 +1,111 @@
+"""What every model supplies, and how any network is run over a data set."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import numpy as np
+import optax
+from flax import nnx
+from jax import Array
+from numpy.typing import NDArray
+
+from qjax.config.defaults import Values
+from qjax.data.inputs import Indices, Inputs
+from qjax.nn.layers import Tensors
+from qjax.notices import progress
+from qjax.optim import Adam
+
+
+class Parts(NamedTuple):
+    """A model as data: its arrays, and text files such as the tokenizer."""
+
+    tensors: Tensors
+    files: dict[str, str]
+
+    def __or__(self, other: "Parts") -> "Parts":
+        return Parts(self.tensors | other.tensors, self.files | other.files)
+
+
+class Duration(NamedTuple):
+    """The default length of training: more than the usual epochs if small data needs them."""
+
+    usual_epochs: int
+    fewest_steps: int
+    most_epochs: int
+
+    def epochs(self, steps_per_epoch: int) -> int:
+        """Return the number of epochs for data of that size."""
+        needed = math.ceil(self.fewest_steps / steps_per_epoch)
+        return min(max(self.usual_epochs, needed), self.most_epochs)
+
+
+@dataclass(eq=False)
+class Model(ABC):
+    """A featuriser, a network and an optimiser.
+
+    The network is called as `network(arrays, key)` on a `Chunk` of the featuriser's `Inputs`, and
+    returns logits `(units, classes)`. The key, for dropout, is None outside training.
+    """
+
+    settings: Values
+    network: Any
+
+    duration: ClassVar[Duration]
+
+    @classmethod
+    @abstractmethod
+    def create(
+        cls, settings: Values, X: Any, num_classes: int, rngs: nnx.Rngs
+    ) -> tuple[Self, Inputs]:
+        """Fit the featuriser on training rows, fill in open settings, and return those rows too."""
+
+    @abstractmethod
+    def featurize(self, X: Any) -> Inputs:
+        """Turn rows into what the network reads."""
+
+    @abstractmethod
+    def export(self) -> Parts:
+        """Return all that `restore` needs beyond the settings."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, settings: Values, parts: Parts, num_classes: int) -> Self:
+        """Rebuild a trained model."""
+
+    def optimizer(self) -> Callable[[Any], optax.GradientTransformation]:
+        """Return a hashable function from the schedule's value to a transformation."""
+        names = ("learning_rate", "encoder_learning_rate", "weight_decay", "clip_norm")
+        return Adam(**{name: self.settings[name] for name in names if name in self.settings})
+
+
+def run_network(network: Any, inputs: Inputs, description: str) -> NDArray[np.float32]:
+    """Return the network's output for every unit of non-empty `inputs`, in their order."""
+    graph, state = nnx.split(network)
+    units: list[Indices] = []
+    outputs: list[NDArray[np.float32]] = []
+    pending: deque[tuple[Indices, Array]] = deque()
+
+    def collect() -> None:
+        indices, output = pending.popleft()
+        units.append(indices[indices >= 0])
+        outputs.append(np.asarray(output)[indices >= 0])
+        advance(len(units[-1]))
+
+    with progress(description, inputs.num_units) as advance:
+        for chunk in inputs.sweep():
+            # The host packs the next chunk while the device works on this one.
+            pending.append((chunk.units, _forward(graph, state, chunk.arrays)))
+            if len(pending) > 1:
+                collect()
+        collect()
+    return np.concatenate(outputs)[np.argsort(np.concatenate(units))]
+
+
+@jax.jit(static_argnums=0)
+def _forward(graph: nnx.GraphDef[Any], state: Any, arrays: Any) -> Array:
+    return nnx.merge(graph, state)(arrays, None)

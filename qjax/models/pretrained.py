@@ -1,0 +1,147 @@
+"""A pretrained encoder with its tokenizer, and the store of texts that it has embedded."""
+
+import dataclasses
+import json
+import re
+import threading
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+from qjax.config.defaults import Values
+from qjax.data.packing import TokenInputs
+from qjax.data.tokens import Tokenizer
+from qjax.models.base import Parts, run_network
+from qjax.nn import Encoder, EncoderConfig
+from qjax.nn.checkpoints import Checkpoint, open_checkpoint, read_tensors
+from qjax.nn.layers import prefixed, within
+
+Vectors = NDArray[np.float32]
+
+_lock = threading.Lock()
+_frozen: LRUCache[Hashable, "PretrainedEncoder"] = LRUCache(maxsize=1)
+_embedded: LRUCache[tuple[Hashable, str], Vectors] = LRUCache(2**30, lambda vector: vector.nbytes)
+
+
+@dataclass(frozen=True, eq=False)
+class PretrainedEncoder:
+    """Texts to vectors. `identity` is set while the weights are those of a checkpoint."""
+
+    tokenizer: Tokenizer
+    network: Encoder
+    revision: str | None
+    identity: Hashable = None
+
+    @classmethod
+    def frozen(cls, settings: Values) -> tuple["PretrainedEncoder", Values]:
+        """Load an encoder, or share the one loaded last; also return the completed settings."""
+        checkpoint, settings = _open(settings)
+        files = sorted((f.name, f.stat().st_mtime_ns) for f in checkpoint.folder.iterdir())
+        choices = [settings[name] for name in ("pooling", "pool_layers", "max_length", "lowercase")]
+        identity = repr((checkpoint.folder, files, choices))
+        with _lock:
+            if identity not in _frozen:
+                tokenizer = _tokenizer(checkpoint, settings)
+                network = _network(checkpoint, settings, None)
+                _frozen[identity] = cls(tokenizer, network, _revision(checkpoint), identity)
+            return _frozen[identity], settings
+
+    @classmethod
+    def for_tuning(cls, settings: Values, texts: Sequence[str]) -> tuple[Self, Values, TokenInputs]:
+        """Load a private copy to train on `texts`; also return the settings and their tokens."""
+        checkpoint, settings = _open(settings)
+        if settings["encoder_learning_rate"] is None:
+            # Wider encoders need smaller steps: 1e-4 at width 384, and 3.5e-5 at 768.
+            rate = 1e-4 * min(10, (384 / checkpoint.size) ** 1.5)
+            settings = settings | {"encoder_learning_rate": float(f"{rate:.2g}")}
+        tokenizer = _tokenizer(checkpoint, settings)
+        tokens = tokenizer(texts)
+        network = _network(checkpoint, settings, tokens.ids)
+        return cls(tokenizer, network, _revision(checkpoint)), settings, tokens
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """Return `(texts, size)`. A checkpoint's vectors are remembered, up to 1 GiB of them."""
+        with _lock:
+            known = {text: _embedded.get((self.identity, text)) for text in texts}
+        if new := [text for text, vector in known.items() if vector is None]:
+            vectors = run_network(self.network, self.tokenizer(new), "Embedding")
+            known.update(zip(new, vectors, strict=True))
+            if self.identity is not None:
+                with _lock:
+                    for text, vector in zip(new, vectors, strict=True):
+                        _embedded[self.identity, text] = vector.copy()
+        return np.array([known[text] for text in texts], np.float32).reshape(-1, self.network.size)
+
+    def export(self) -> Parts:
+        """Return the weights, the tokenizer and the architecture."""
+        config = dataclasses.asdict(self.network.config) | {"revision": self.revision}
+        files = {
+            "tokenizer.json": self.tokenizer.to_json(),
+            "encoder.json": json.dumps(config, indent=2),
+        }
+        return Parts(prefixed("encoder", self.network.tensors()), files)
+
+    @classmethod
+    def restore(cls, parts: Parts) -> Self:
+        """Rebuild the encoder from the result of `export`."""
+        config = json.loads(parts.files["encoder.json"])
+        revision = config.pop("revision")
+        config["pool_layers"] = tuple(config["pool_layers"])
+        network = Encoder(EncoderConfig(**config), within("encoder", parts.tensors))
+        return cls(Tokenizer(parts.files["tokenizer.json"]), network, revision)
+
+
+def _open(settings: Values) -> tuple[Checkpoint, Values]:
+    checkpoint = open_checkpoint(settings["encoder"])
+    max_length = settings["max_length"] or checkpoint.max_length
+    layers = _pool_layers(settings["pool_layers"], checkpoint)
+    return checkpoint, settings | {
+        "max_length": min(max_length, checkpoint.max_length),
+        "pool_layers": layers,
+    }
+
+
+def _pool_layers(chosen: Any, checkpoint: Checkpoint) -> list[int]:
+    top = checkpoint.num_layers
+    if chosen is None:
+        # The top layers of a masked language model specialise in predicting words.
+        return [top if checkpoint.embeds_sentences else top - top // 4]
+    text = ",".join(map(str, np.ravel(chosen))).replace("last", str(top)).replace(" ", "")
+    spans = [re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", part) for part in text.split(",")]
+    ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else () for span in spans]
+    layers = sorted(set().union(*ranges))
+    if not all(ranges) or layers[-1] > top:
+        raise ValueError(
+            f"pool_layers is {chosen!r}; give layers from 0 to {top}, such as {top}, 1-{top} or last."
+        )
+    return layers
+
+
+def _tokenizer(checkpoint: Checkpoint, settings: Values) -> Tokenizer:
+    tokenizer = Tokenizer.from_checkpoint(
+        checkpoint.folder, settings["max_length"], settings["lowercase"]
+    )
+    if tokenizer.vocabulary_size > checkpoint.table_rows:
+        raise ValueError(
+            f"The tokenizer of {settings['encoder']} has {tokenizer.vocabulary_size} tokens, but "
+            f"the model embeds only {checkpoint.table_rows}; they do not belong together."
+        )
+    return tokenizer
+
+
+def _network(
+    checkpoint: Checkpoint, settings: Values, trained_ids: NDArray[np.int32] | None
+) -> Encoder:
+    layers = tuple(settings["pool_layers"])
+    config = EncoderConfig(
+        **checkpoint.architecture, pooling=settings["pooling"], pool_layers=layers
+    )
+    return Encoder(config, read_tensors(checkpoint, max(layers)), trained_ids)
+
+
+def _revision(checkpoint: Checkpoint) -> str | None:
+    return checkpoint.folder.name if checkpoint.folder.parent.name == "snapshots" else None

@@ -1,0 +1,178 @@
+"""The training loop: epochs, validation, the best epoch, early stopping and checkpoints."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import jax
+import numpy as np
+from flax import nnx
+from numpy.typing import NDArray
+from scipy.special import log_softmax
+
+from qjax.models import Model
+from qjax.models.base import run_network
+from qjax.notices import progress, say, warn
+from qjax.runs.checkpoint import Checkpoint
+from qjax.training.batches import Labelled, count_steps, epoch_calls
+from qjax.training.metrics import confusion, summarize
+from qjax.training.step import Program, State, initial_optimizer_state, run_steps
+
+Record = dict[str, float]
+
+_SECONDS_BETWEEN_CHECKPOINTS = 300
+
+
+@dataclass
+class Position:
+    """How far training has come. With the arrays, it is all that resuming needs."""
+
+    history: list[Record] = field(default_factory=list)
+    best_epoch: int = 0
+    steps: int = 0
+    """Steps taken in the current epoch; `loss` and `seconds` are their totals."""
+    loss: float = 0.0
+    seconds: float = 0.0
+
+
+class Trainer:
+    """Trains a model's network in place, and leaves it with the best epoch's weights."""
+
+    def __init__(
+        self,
+        model: Model,
+        data: Labelled,
+        validation: Labelled | None,
+        class_weights: NDArray[np.float32],
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        self.network, self.settings = model.network, model.settings
+        self.data, self.validation, self.class_weights = data, validation, class_weights
+        self.checkpoint = checkpoint
+        self.steps_per_epoch = count_steps(data.inputs, self.settings["batch_size"])
+        graph, params, self.fixed = nnx.split(self.network, nnx.Param, ...)
+        self.program = Program(graph, model.optimizer())
+        self.state = State(params, initial_optimizer_state(self.program, params))
+        self.best: Any = None
+        self.position = Position()
+        if checkpoint and (saved := checkpoint.read()):
+            self._resume(*saved)
+
+    def run(self, callback: Callable[[Record], object] | None = None) -> Position:
+        """Train to the end, calling `callback` with each epoch's record."""
+        position, epochs = self.position, self.settings["epochs"]
+        done = len(position.history) * self.steps_per_epoch + position.steps
+        with progress("Training", epochs * self.steps_per_epoch, done) as advance:
+            while len(position.history) < epochs and not self._out_of_patience():
+                if not self._train_epoch(advance):
+                    self._report_divergence()
+                    break
+                record = self._close_epoch()
+                say(f"Epoch {record['epoch']}/{epochs}: {_describe(record)}")
+                if callback:
+                    callback(dict(record))
+        nnx.update(self.network, jax.device_put(self.best))
+        return position
+
+    def _train_epoch(self, advance: Callable[[int], object]) -> bool:
+        """Take the rest of the epoch's steps, and tell whether all stayed finite."""
+        position = self.position
+        calls = epoch_calls(
+            self.data, self.class_weights, self.settings, len(position.history), position.steps
+        )
+        clock = saved_at = time.perf_counter()
+        upcoming = next(calls, None)
+        while upcoming:
+            batches, count = upcoming
+            self.state, loss = run_steps(self.program, self.fixed, self.state, batches, count)
+            # The host prepares the next call while the device works on this one.
+            upcoming = next(calls, None)
+            position.loss += float(loss)
+            if not math.isfinite(position.loss):
+                return False
+            now = time.perf_counter()
+            position.steps += count
+            position.seconds += now - clock
+            clock = now
+            advance(count)
+            if now - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+                self._save()
+                clock = saved_at = time.perf_counter()
+        return all(
+            np.isfinite(leaf).all() for leaf in map(np.asarray, jax.tree.leaves(self.state.params))
+        )
+
+    def _close_epoch(self) -> Record:
+        position = self.position
+        record: Record = {
+            "epoch": len(position.history) + 1,
+            "loss": position.loss / position.steps,
+            "seconds": position.seconds,
+        } | self._validate()
+        position.history.append(record)
+        position.steps, position.loss, position.seconds = 0, 0.0, 0.0
+        if not position.best_epoch or self._merit(record) > self._merit(
+            position.history[position.best_epoch - 1]
+        ):
+            position.best_epoch = len(position.history)
+            # A copy on the host, because the next step overwrites these buffers.
+            self.best = jax.tree.map(np.array, self.state.params)
+        self._save()
+        return record
+
+    def _validate(self) -> Record:
+        if self.validation is None:
+            return {}
+        nnx.update(self.network, self.state.params)
+        logits = run_network(self.network, self.validation.inputs, "Validating")
+        labels = self.validation.labels
+        losses = -log_softmax(logits.astype(float), axis=1)[np.arange(len(labels)), labels]
+        weights = self.class_weights[labels].astype(float)
+        scores = {"loss": float(losses @ weights / max(weights.sum(), 1e-12))}
+        scores |= summarize(confusion(labels, logits.argmax(axis=1), logits.shape[1]))
+        return {f"validation_{name}": value for name, value in scores.items()}
+
+    def _merit(self, record: Record) -> tuple[float, ...]:
+        """Rank epochs by the chosen score, and equal scores by validation loss."""
+        score = self.settings["select_by"]
+        if self.validation is None or score == "last":
+            return (record["epoch"],)
+        loss = (-record["validation_loss"],)
+        return loss if score == "loss" else (record[f"validation_{score}"], *loss)
+
+    def _out_of_patience(self) -> bool:
+        waited = len(self.position.history) - self.position.best_epoch
+        return bool(0 < self.settings["patience"] <= waited)
+
+    def _report_divergence(self) -> None:
+        cause = (
+            f"The loss stopped being finite in epoch {len(self.position.history) + 1}; "
+            "lower the learning rate, or check the data for extreme values."
+        )
+        if self.best is None:
+            raise FloatingPointError(cause)
+        warn(f"{cause} Epoch {self.position.best_epoch} is kept.")
+
+    def _save(self) -> None:
+        if self.checkpoint:
+            arrays = jax.device_get(jax.tree.leaves((self.state, self.best)))
+            self.checkpoint.write(arrays, asdict(self.position))
+
+    def _resume(self, arrays: list[NDArray[Any]], position: dict[str, Any]) -> None:
+        self.position = Position(**position)
+        best = self.state.params if self.position.best_epoch else None
+        state, self.best = jax.tree.unflatten(jax.tree.structure((self.state, best)), arrays)
+        self.state = jax.device_put(state)
+        say(f"Resuming in epoch {len(self.position.history) + 1}.")
+
+
+def _describe(record: Record) -> str:
+    text = f"loss {record['loss']:.4f}"
+    if "validation_loss" in record:
+        text += (
+            f", validation loss {record['validation_loss']:.4f}, accuracy "
+            f"{record['validation_accuracy']:.3f}, MCC {record['validation_mcc']:.3f}"
+        )
+    return f"{text} ({record['seconds']:.1f} s)"
