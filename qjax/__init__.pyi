@@ -1,4 +1,5 @@
 from . import circuits as circuits
+from . import evolution as evolution
 from . import models as models
 from . import nn as nn
 from . import optim as optim
@@ -21,6 +22,16 @@ from .estimators import CircuitClassifier as CircuitClassifier
 from .estimators import TextClassifier as TextClassifier
 from .estimators import TextEncoder as TextEncoder
 from .estimators import load as load
+from .evolution import METHOD_NAMES as METHOD_NAMES
+from .evolution import Adaptive as Adaptive
+from .evolution import Method as Method
+from .evolution import Tableau as Tableau
+from .evolution import evolve as evolve
+from .evolution import evolve_density as evolve_density
+from .evolution import get_method as get_method
+from .evolution import measure_method as measure_method
+from .evolution import propagator as propagator
+from .evolution import trajectory as trajectory
 from .notices import QjaxWarning as QjaxWarning
 from .notices import verbose as verbose
 from .reports.curves import plot_history as plot_history

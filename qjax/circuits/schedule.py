@@ -38,9 +38,9 @@ class Gathers(NamedTuple):
 class Schedule:
     """The steps of a circuit.
 
-    `kind`, `rate` and `weight` are indexed by step, slot and gate. A gate is A + cos(a)·B + sin(a)·C,
-    with A, B, C = `terms[:, kind]` and a = `rate * weights.ravel()[weight]`. Step t ends with
-    gather number `gather[t]`; number 0 is the identity.
+    `kind`, `rate` and `weight` are indexed by step, slot and gate. A gate's matrix is
+    A + cos(a)·B + sin(a)·C, with A, B, C = `terms[:, kind]` and a = `rate·weights.ravel()[weight]`.
+    Step t ends with gather number `gather[t]`; number 0 is the identity.
     """
 
     num_qubits: int

@@ -30,6 +30,7 @@ ENCODER: Values = {
     "lowercase": None,
 }
 _ON_FIXED_FEATURES: Values = {
+    "standardize": True,
     "dropout": 0.1,
     "learning_rate": 3e-3,
     "patience": 10,
@@ -80,12 +81,17 @@ def transfer_defaults(chosen: Mapping[str, Any]) -> Values:
     common = {"model": "transfer", "preset": None, "freeze": False} | ENCODER
     if chosen.get("freeze"):
         return common | features_defaults(chosen)
-    return common | {"encoder_learning_rate": None} | _head(chosen, projection=False) | TRAINING
+    return (
+        common
+        | {"encoder_learning_rate": None, "encoder_dropout": None}
+        | _head(chosen, projection=False)
+        | TRAINING
+    )
 
 
 def _head(chosen: Mapping[str, Any], *, projection: bool) -> Values:
     head = chosen.get("head", "quantum")
-    values: Values = {"head": head, "standardize": True, "dropout": 0.1}
+    values: Values = {"head": head, "dropout": 0.1}
     if head == "mlp":
         values["hidden_size"] = 128
     if head != "quantum":

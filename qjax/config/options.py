@@ -63,6 +63,7 @@ class TuningOptions:
 
     freeze: bool | None = option(bool, "Keep the encoder fixed, and train only what follows it.")
     encoder_learning_rate: float | None = option(float, "Peak rate for the encoder.", minimum=0)
+    encoder_dropout: float | None = option(float, "Dropout in the encoder.", minimum=0, below=1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -72,9 +73,7 @@ class HeadOptions:
     head: str | None = option(
         str, "What maps features to classes.", choices=("quantum", "linear", "mlp")
     )
-    standardize: bool | None = option(
-        bool, "Give the head's inputs zero mean and unit variance at the start."
-    )
+    standardize: bool | None = option(bool, "Give fixed features zero mean and unit variance.")
     dropout: float | None = option(float, "Dropout in the head.", minimum=0, below=1)
     hidden_size: int | None = option(int, "Width of the hidden layer.", minimum=1)
     projection: bool | None = option(bool, "Map features to amplitudes by a trained matrix.")

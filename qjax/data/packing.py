@@ -74,11 +74,6 @@ class TokenInputs:
         """Several short steps share one allocation of working memory."""
         return int(np.clip(256 // self.sizes.mean(), 1, 8))
 
-    def every(self, stride: int) -> "TokenInputs":
-        """Return the texts at that stride."""
-        kept = np.arange(len(self.sizes)) % stride == 0
-        return TokenInputs(self.ids[np.repeat(kept, self.sizes)], self.sizes[kept])
-
     def batch(self, examples: Indices, batch_size: int) -> Chunk:
         """Pack a training batch; nearly all of a corpus's batches get the same shape."""
         lengths = self.sizes[examples]

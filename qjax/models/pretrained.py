@@ -116,7 +116,7 @@ def _pool_layers(chosen: Any, checkpoint: Checkpoint) -> list[int]:
     layers = sorted(set().union(*ranges))
     if not all(ranges) or layers[-1] > top:
         raise ValueError(
-            f"pool_layers is {chosen!r}; give layers from 0 to {top}, such as {top}, 1-{top} or last."
+            f"pool_layers is {chosen!r}; give layers from 0 to {top}, such as 1-{top} or last."
         )
     return layers
 
@@ -140,6 +140,8 @@ def _network(
     config = EncoderConfig(
         **checkpoint.architecture, pooling=settings["pooling"], pool_layers=layers
     )
+    if (rate := settings.get("encoder_dropout")) is not None:
+        config = dataclasses.replace(config, hidden_dropout=rate, attention_dropout=rate)
     return Encoder(config, read_tensors(checkpoint, max(layers)), trained_ids)
 
 

@@ -1,6 +1,5 @@
 """The transfer classifier of Buonaiuto et al.: a pretrained encoder, then a head."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -11,34 +10,24 @@ from jax import Array
 from qjax.config.defaults import Values
 from qjax.data.inputs import Inputs
 from qjax.data.packing import Packed
-from qjax.data.scaling import Standardizer
-from qjax.models.base import Duration, Model, Parts, run_network
+from qjax.models.base import Duration, Model, Parts
 from qjax.models.features import FeatureModel
 from qjax.models.heads import Head, build_head, head_settings
 from qjax.models.pretrained import PretrainedEncoder
 from qjax.nn import Encoder
-from qjax.nn.layers import Named, assign, prefixed, to_tensors, weight
-
-_TEXTS_FOR_STATISTICS = 512
+from qjax.nn.layers import assign, prefixed, to_tensors, within
 
 
 class TransferNetwork(nnx.Module):
     """Packed texts to logits."""
 
-    def __init__(self, encoder: Encoder, standardizer: Standardizer, head: Head) -> None:
+    def __init__(self, encoder: Encoder, head: Head) -> None:
         self.encoder = encoder
-        self.mean = weight(standardizer.mean, trained=False)
-        self.scale = weight(standardizer.scale, trained=False)
         self.head = head
 
     def __call__(self, batch: Packed, key: Array | None = None) -> Array:
         """Return `(texts, classes)`."""
-        return self.head((self.encoder(batch, key) - self.mean[...]) * self.scale[...], key)
-
-    def named(self) -> Named:
-        """The weights after the encoder, by their saved names."""
-        scaling = {"features.mean": self.mean, "features.scale": self.scale}
-        return scaling | prefixed("head", self.head.named())
+        return self.head(self.encoder(batch, key), key)
 
 
 @dataclass(eq=False)
@@ -57,15 +46,8 @@ class FineTunedTransfer(Model):
         pretrained, settings, tokens = PretrainedEncoder.for_tuning(settings, X)
         size = pretrained.network.size
         settings = head_settings(settings, size, num_classes)
-        head = build_head(settings, size, num_classes, rngs)
-        standardizer = Standardizer.identity(size)
-        if settings["standardize"]:
-            # The statistics are those of the untuned encoder, and stay fixed.
-            sample = tokens.every(math.ceil(len(X) / _TEXTS_FOR_STATISTICS))
-            standardizer = Standardizer.fit(run_network(pretrained.network, sample, "Embedding"))
-        return cls(
-            settings, TransferNetwork(pretrained.network, standardizer, head), pretrained
-        ), tokens
+        network = TransferNetwork(pretrained.network, build_head(settings, size, num_classes, rngs))
+        return cls(settings, network, pretrained), tokens
 
     def featurize(self, X: Sequence[str]) -> Inputs:
         """See `Model.featurize`."""
@@ -73,20 +55,16 @@ class FineTunedTransfer(Model):
 
     def export(self) -> Parts:
         """See `Model.export`."""
-        return self.pretrained.export() | Parts(to_tensors(self.network.named()), {})
+        head = prefixed("head", to_tensors(self.network.head.named()))
+        return self.pretrained.export() | Parts(head, {})
 
     @classmethod
     def restore(cls, settings: Values, parts: Parts, num_classes: int) -> Self:
         """See `Model.restore`."""
         pretrained = PretrainedEncoder.restore(parts)
-        size = pretrained.network.size
-        head = build_head(settings, size, num_classes, nnx.Rngs(0))
-        network = TransferNetwork(pretrained.network, Standardizer.identity(size), head)
-        assign(
-            network.named(),
-            {k: v for k, v in parts.tensors.items() if not k.startswith("encoder.")},
-        )
-        return cls(settings, network, pretrained)
+        head = build_head(settings, pretrained.network.size, num_classes, nnx.Rngs(0))
+        assign(head.named(), within("head", parts.tensors))
+        return cls(settings, TransferNetwork(pretrained.network, head), pretrained)
 
 
 @dataclass(eq=False)

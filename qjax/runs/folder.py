@@ -47,7 +47,7 @@ def claim(folder: Path, *, overwrite: bool, resume: bool = False) -> None:
             if not resume:
                 kind, remedy = ("an unfinished", "resume or ") if unfinished else ("a finished", "")
                 raise FileExistsError(
-                    f"{folder} holds {kind} run; choose another folder, or ask to {remedy}overwrite."
+                    f"{folder} holds {kind} run; choose another folder, or {remedy}overwrite it."
                 )
         elif any(entry.name != PARTIAL for entry in folder.iterdir()):
             raise FileExistsError(
