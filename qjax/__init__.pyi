@@ -19,6 +19,7 @@ from .data.corpora import Corpus as Corpus
 from .data.corpora import load_corpus as load_corpus
 from .data.tables import read_table as read_table
 from .estimators import CircuitClassifier as CircuitClassifier
+from .estimators import DialogueClassifier as DialogueClassifier
 from .estimators import TextClassifier as TextClassifier
 from .estimators import TextEncoder as TextEncoder
 from .estimators import load as load

@@ -200,7 +200,7 @@ def _gate_tables(
     return terms if terms.imag.any() else terms.real, kind, rate, weight
 
 
-def _terms(operation: Operation, slot_width: int) -> NDArray[np.complex128]:
+def _terms(operation: Operation, slot_width: int) -> NDArray[Any]:
     """Return A, B and C of one gate, as matrices on all the wires of its slot."""
     size = 2 ** len(operation.wires)
     terms = np.zeros((3, size, size), complex)

@@ -20,18 +20,27 @@ def evaluate(
     quiet: flags.Quiet = False,
     text_column: flags.TextColumn = None,
     label_column: flags.LabelColumn = None,
+    dialogue_column: flags.DialogueColumn = None,
+    speaker_column: flags.SpeakerColumn = None,
+    features: flags.Features = None,
     encoding: flags.Encoding = "utf-8",
 ) -> None:
     """Score a run on labelled texts, beside the majority baseline."""
     with running(quiet):
-        from qjax.cli.sources import Reader, is_corpus, load_run
+        from qjax.cli.sources import is_corpus, open_run
         from qjax.data.columns import column_texts, find_column
         from qjax.data.text import canonical
 
-        classifier = load_run(run)
-        reader = Reader(encoding, text_column, label_column, classifier.columns_)
+        classifier, reader = open_run(
+            run,
+            encoding,
+            text=text_column,
+            label=label_column,
+            dialogue=dialogue_column,
+            speaker=speaker_column,
+        )
         table = reader.table(data, split)
-        X, y = reader.examples(table)
+        X, y = reader.examples(table, features)
         groups = column_texts(table, find_column(table, "group", by))[y.index] if by else None
         scores = classifier.evaluate(X, y, by=None if groups is None else groups.map(canonical))
         title = f"{data}, {split or 'test'} part" if is_corpus(data) else data

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 import qjax
+from qjax.cli.entanglement import entanglement
 from qjax.cli.evaluate import evaluate
 from qjax.cli.predict import predict
 from qjax.cli.train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (train, predict, evaluate):
+for command in (train, predict, evaluate, entanglement):
     app.command()(command)
 
 

@@ -30,7 +30,9 @@ def option(kind: type, help: str, **rules: Any) -> Any:
 class ModelOptions:
     """Model."""
 
-    model: str | None = option(str, "The model to train.", choices=("transfer",))
+    model: str | None = option(
+        str, "The model; qmnn reads dialogues.", choices=("transfer", "qlm-ee", "qmnn")
+    )
     preset: str | None = option(
         str, "Use the published architecture and settings.", choices=("paper",)
     )
@@ -54,7 +56,9 @@ class EncoderOptions:
         takes_objects=True,
     )
     max_length: int | None = option(int, "Cut texts to this many tokens.", minimum=3)
-    lowercase: bool | None = option(bool, "Override the case setting of a WordPiece tokenizer.")
+    lowercase: bool | None = option(
+        bool, "Lower-case the texts, for WordPiece encoders and qlm-ee."
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -67,15 +71,24 @@ class TuningOptions:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
+class LayerOptions:
+    """Classical layers."""
+
+    standardize: bool | None = option(bool, "Give fixed features zero mean and unit variance.")
+    dropout: float | None = option(float, "Dropout in the head.", minimum=0, below=1)
+    hidden_size: int | None = option(int, "Width of the hidden layer.", minimum=1)
+    scale_readout: bool | None = option(
+        bool, "Bring measurements to unit scale: 2^(qubits/2)·<Z>, or d·p − 1."
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class HeadOptions:
-    """Head."""
+    """Head of the transfer classifier."""
 
     head: str | None = option(
         str, "What maps features to classes.", choices=("quantum", "linear", "mlp")
     )
-    standardize: bool | None = option(bool, "Give fixed features zero mean and unit variance.")
-    dropout: float | None = option(float, "Dropout in the head.", minimum=0, below=1)
-    hidden_size: int | None = option(int, "Width of the hidden layer.", minimum=1)
     projection: bool | None = option(bool, "Map features to amplitudes by a trained matrix.")
     qubits: int | None = option(int, "Number of qubits.", minimum=1)
     ansatz: Any = option(
@@ -91,7 +104,60 @@ class HeadOptions:
     pad_first: bool | None = option(
         bool, "Pad the raw features, as PennyLane does, not the normalised ones."
     )
-    scale_readout: bool | None = option(bool, "Multiply each <Z> by 2^(qubits/2).")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class StepperOptions:
+    """QLM-EE and QMNN."""
+
+    method: Any = option(
+        str,
+        "A stepper such as qrk4, rk4, gauss4 or exact; or original, the model's own layer.",
+        takes_objects=True,
+    )
+    alpha: float | None = option(float, "Size of a step, or of one stage of qrkN.", minimum=0)
+    dimension: int | None = option(
+        int, "Dimension of a word's or utterance's state.", minimum=2, below=2049
+    )
+    input_dropout: float | None = option(
+        float, "Dropout on words or input features.", minimum=0, below=1
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class WindowOptions:
+    """QLM-EE."""
+
+    ngrams: str | int | Sequence[int] | None = option(
+        str, "Words in a window: one width or several, such as 2 or 1-3.", takes_objects=True
+    )
+    measurements: int | None = option(
+        int, "Measurement vectors for each width.", minimum=1, below=100_001
+    )
+    entangling_layers: int | None = option(
+        int, "Layers of the original map: 1 or 2.", minimum=1, below=3
+    )
+    word_spread: float | None = option(
+        float, "How far apart word states start: 0 identical, 1 independent.", minimum=0
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DialogueOptions:
+    """QMNN."""
+
+    modalities: Any = option(
+        list,
+        "NAME=COLUMN,... for one group of features, where * matches any text; repeatable.",
+        takes_objects=True,
+        flag="modality",
+    )
+    use_text: bool | None = option(bool, "Embed the text column as a modality.")
+    speakers: bool | None = option(bool, "Give each speaker their own phases.")
+    tanh_logits: bool | None = option(bool, "Pass the logits through tanh, as published.")
+    unitary_learning_rate: float | None = option(
+        float, "Peak rate for unitary matrices.", minimum=0
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -105,6 +171,12 @@ class TrainingOptions:
         str, "Warm up, then decay to zero; or hold the rate.", choices=("linear", "constant")
     )
     weight_decay: float | None = option(float, "Decoupled decay of weight matrices.", minimum=0)
+    l2: float | None = option(
+        float, "Add this times each weight matrix to its gradient.", minimum=0
+    )
+    optimizer: str | None = option(
+        str, "The rule for all but unitary matrices.", choices=("adam", "rmsprop")
+    )
     clip_norm: float | None = option(float, "Largest gradient norm; 0 for no limit.", minimum=0)
     class_weight: Any = option(
         str,
@@ -128,7 +200,17 @@ class TrainingOptions:
     )
 
 
-GROUPS = (ModelOptions, EncoderOptions, TuningOptions, HeadOptions, TrainingOptions)
+GROUPS = (
+    ModelOptions,
+    EncoderOptions,
+    TuningOptions,
+    LayerOptions,
+    HeadOptions,
+    StepperOptions,
+    WindowOptions,
+    DialogueOptions,
+    TrainingOptions,
+)
 OPTIONS: dict[str, Option] = {
     name: declared.metadata["option"]
     for group in GROUPS

@@ -12,7 +12,7 @@ from qjax.config.options import OPTIONS
 
 Layer = Callable[[Mapping[str, Any]], Values]
 
-_DECIDING = ("model", "freeze", "head", "projection")
+_DECIDING = ("model", "freeze", "head", "projection", "method", "entangling_layers", "use_text")
 
 
 def resolve(given: Mapping[str, Any], defaults: Layer, preset: Layer | None = None) -> Values:

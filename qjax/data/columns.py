@@ -10,7 +10,25 @@ from qjax.notices import warn
 
 USUAL_NAMES = {
     "text": ("text", "sentence", "review", "utterance", "texts", "sentences", "comment", "tweet"),
-    "label": ("label", "class", "target", "labels", "category", "acceptability", "sentiment"),
+    "label": (
+        "label",
+        "class",
+        "target",
+        "labels",
+        "category",
+        "acceptability",
+        "sentiment",
+        "emotion",
+    ),
+    "dialogue": (
+        "dialogue",
+        "dialogue_id",
+        "dialog",
+        "dialog_id",
+        "conversation",
+        "conversation_id",
+    ),
+    "speaker": ("speaker", "speaker_id"),
 }
 
 
@@ -39,6 +57,11 @@ def find_column(
     problem = f"There is no column {name!r}" if name else f"No {role} column was recognised"
     remedy = f" Name it with --{role}-column, or add a header row." if role in USUAL_NAMES else ""
     raise ValueError(f"{problem} among {[column[:40] for column in table.columns[:30]]}.{remedy}")
+
+
+def has_column(table: pd.DataFrame, role: str, hint: str | None = None) -> bool:
+    """Tell whether any column is called `hint`, or by a usual name for the role."""
+    return not {folded(hint or role), *USUAL_NAMES[role]}.isdisjoint(map(folded, table.columns))
 
 
 def as_written(value: Any) -> str:

@@ -85,10 +85,9 @@ def _itacola() -> Corpus:
 def _cola() -> Corpus:
     files = ("in_domain_train", "in_domain_dev", "out_of_domain_dev")
     parts = [_read_tsv(f"cola/{f}.tsv", names=["source", "label", "mark", "text"]) for f in files]
-    return Corpus(
-        "English acceptability judgements, 1 acceptable (Warstadt et al., 2019)",
-        *(part[["text", "label", "source"]] for part in parts),
-    )
+    train, validation, test = (part[["text", "label", "source"]] for part in parts)
+    description = "English acceptability judgements, 1 acceptable (Warstadt et al., 2019)"
+    return Corpus(description, train, validation, test)
 
 
 def _sentences(file: str, description: str) -> Corpus:
@@ -146,7 +145,8 @@ def _mosi() -> Corpus:
         train,
         validation,
         parts[1],
-        modalities,
+        # The text features were learned from the training labels, so the transcript stands in.
+        {kind: modalities[kind] for kind in ("audio", "video")},
     )
 
 

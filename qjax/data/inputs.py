@@ -17,16 +17,23 @@ class Chunk(NamedTuple):
     units: Indices
 
 
-class Inputs(Protocol):
-    """Examples that can be cut into arrays of a few fixed shapes."""
+class Sweepable(Protocol):
+    """Data that a network can be run over, as arrays of a few fixed shapes."""
+
+    @property
+    def num_units(self) -> int:
+        """How many outputs there are to be; one example may have several."""
+
+    def sweep(self) -> Iterator[Chunk]:
+        """Yield every example once, in whatever order and grouping is fastest."""
+
+
+class Inputs(Sweepable, Protocol):
+    """Examples that a network can also be trained on."""
 
     @property
     def sizes(self) -> Indices:
         """The cost of each example, which training spreads evenly over the steps."""
-
-    @property
-    def num_units(self) -> int:
-        """How many labelled rows there are; one example may hold several."""
 
     @property
     def steps_per_call(self) -> int:
@@ -34,9 +41,6 @@ class Inputs(Protocol):
 
     def batch(self, examples: Indices, batch_size: int) -> Chunk:
         """Return up to `batch_size` examples as one training batch."""
-
-    def sweep(self) -> Iterator[Chunk]:
-        """Yield every example once, in whatever order and grouping is fastest."""
 
 
 def padded(units: Indices, size: int) -> Indices:
@@ -47,6 +51,12 @@ def padded(units: Indices, size: int) -> Indices:
 def power_of_two(size: int) -> int:
     """Round up to a power of two."""
     return 1 << max(0, int(size) - 1).bit_length()
+
+
+def round_up(size: int) -> int:
+    """Round up to one of four sizes in each doubling: 1 to 8, 10, 12, 14, 16, 20 and so on."""
+    stride = max(1, power_of_two(size) // 8)
+    return stride * -(-int(size) // stride)
 
 
 @dataclass(frozen=True)

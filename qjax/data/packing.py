@@ -4,12 +4,12 @@ import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qjax.data.inputs import Chunk, Indices, padded, power_of_two
+from qjax.data.inputs import Chunk, Indices, padded, power_of_two, round_up
 
 _SWEEP_TOKENS = 1024
 _TEXTS_PACKED_TOGETHER = 512
@@ -20,7 +20,8 @@ _NARROW, _WIDE = 48, 128
 class Packed(NamedTuple):
     """A batch of texts. The first three arrays are `(rows, width)`, the last two `(texts,)`."""
 
-    ids: NDArray[np.int32]
+    ids: NDArray[Any]
+    """Or stored vectors in their place, `(rows, width, size)`."""
     positions: NDArray[np.int32]
     """Counted from 0 in each text."""
     segments: NDArray[np.int32]
@@ -61,7 +62,7 @@ def fill_rows(lengths: Indices, width: int, attempt: int = 0) -> list[Indices]:
 class TokenInputs:
     """The token ids of all texts, concatenated, and each text's count of them."""
 
-    ids: NDArray[np.int32]
+    ids: NDArray[Any]
     sizes: Indices
 
     @property
@@ -82,11 +83,14 @@ class TokenInputs:
         packings = (fill_rows(lengths, width, attempt) for attempt in attempts)
         rows = next((rows for rows in packings if len(rows) <= num_rows), None)
         if rows is None:
-            width = power_of_two(max(width, lengths.max()))
-            rows = fill_rows(lengths, width)
-            stride = max(1, power_of_two(len(rows)) // 4)
-            num_rows = stride * math.ceil(len(rows) / stride)
+            return self.pack(examples, batch_size)
         return self._pack([examples[row] for row in rows], (num_rows, width), batch_size)
+
+    def pack(self, texts: Indices, slots: int) -> Chunk:
+        """Pack any texts, in the smallest of a few standard shapes."""
+        width = power_of_two(max(self._typical[1], self.sizes[texts].max()))
+        rows = [texts[row] for row in fill_rows(self.sizes[texts], width)]
+        return self._pack(rows, (round_up(len(rows)), width), slots)
 
     def sweep(self) -> Iterator[Chunk]:
         """Pack all the texts, keeping long ones apart so that short ones get narrow rows."""
@@ -114,13 +118,14 @@ class TokenInputs:
         return num_rows, math.ceil(max(narrowest, tokens / num_rows))
 
     @functools.cached_property
-    def _typical(self) -> tuple[float, float]:
+    def _typical(self) -> tuple[float, int]:
         """The mean length, and a row width that leaves out only rare, very long texts."""
         usual = self.sizes[self.sizes <= max(_WIDE, np.quantile(self.sizes, 0.995))]
-        return float(self.sizes.mean()), float(max(_NARROW, usual.max()))
+        return float(self.sizes.mean()), int(max(_NARROW, usual.max()))
 
     @functools.cached_property
-    def _offsets(self) -> Indices:
+    def offsets(self) -> Indices:
+        """Where each text begins in `ids`."""
         return np.cumsum(self.sizes) - self.sizes
 
     def _pack(self, rows: list[Indices], shape: tuple[int, int], slots: int) -> Chunk:
@@ -135,14 +140,33 @@ class TokenInputs:
         segments = np.repeat(np.arange(len(texts)), lengths)
         positions = np.arange(len(segments)) - (np.cumsum(lengths) - lengths)[segments]
 
-        def grid(values: NDArray[np.integer], fill: int) -> NDArray[np.int32]:
-            cells = np.full(shape, fill, np.int32)
-            cells.ravel()[starts[segments] + positions] = values
+        def grid(values: NDArray[Any], fill: int) -> NDArray[Any]:
+            dtype = np.int32 if values.dtype.kind == "i" else values.dtype
+            cells = np.full((*shape, *values.shape[1:]), fill, dtype)
+            cells[np.divmod(starts[segments] + positions, shape[1])] = values
             return cells
 
-        ids = self.ids[self._offsets[texts][segments] + positions]
+        ids = self.ids[self.offsets[texts][segments] + positions]
         per_text = np.pad(np.stack([starts, lengths]), ((0, 0), (0, slots - len(texts))))
         arrays = Packed(
             grid(ids, 0), grid(positions, 0), grid(segments, -1), *per_text.astype(np.int32)
         )
         return Chunk(arrays, padded(texts, slots))
+
+
+@dataclass(frozen=True)
+class EachToken:
+    """The same texts, for a network that has one output for each token."""
+
+    texts: TokenInputs
+
+    @property
+    def num_units(self) -> int:
+        """The number of tokens."""
+        return len(self.texts.ids)
+
+    def sweep(self) -> Iterator[Chunk]:
+        """Yield the packed texts, with each token's index in the whole."""
+        for packed, texts in self.texts.sweep():
+            indices = self.texts.offsets[texts[packed.segments]] + packed.positions
+            yield Chunk(packed, np.where(packed.segments >= 0, indices, -1).ravel())

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import os
 import re
@@ -47,7 +48,7 @@ def read_table(
         raise ValueError(f"{file} is empty.")
     if re.match(r'\s*\[?\s*\{\s*"', text) or file.suffix.lower() in (".jsonl", ".ndjson"):
         return _read_json_lines(file, text)
-    names = {folded(name) for name in (*expect, *USUAL_NAMES["text"], *USUAL_NAMES["label"])}
+    names = {folded(name) for name in itertools.chain(expect, *USUAL_NAMES.values())}
     return _read_delimited(file, text, names)
 
 

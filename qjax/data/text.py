@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from qjax.notices import warn
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -34,3 +36,9 @@ def as_texts(texts: Any) -> list[str]:
                 f"The text in row {row} holds half a surrogate pair; repair or drop it."
             )
     return listed
+
+
+def warn_of_cuts(num_cut: int, num_texts: int, limit: int) -> None:
+    """Count the texts that were longer than the limit, if any were."""
+    if num_cut:
+        warn(f"{num_cut} of {num_texts} texts were cut to their first {limit} tokens.")

@@ -9,8 +9,7 @@ import numpy as np
 import tokenizers
 
 from qjax.data.packing import TokenInputs
-from qjax.data.text import canonical
-from qjax.notices import warn
+from qjax.data.text import canonical, warn_of_cuts
 
 _TEXTS_PER_CALL = 4096
 
@@ -50,18 +49,21 @@ class Tokenizer:
         """Return what the constructor reads."""
         return str(self._backend.to_str())
 
+    def spell(self, ids: Sequence[int]) -> list[str]:
+        """Return the token of each id."""
+        return [self._backend.id_to_token(index) for index in ids]
+
     def __call__(self, texts: Sequence[str]) -> TokenInputs:
         """Tokenise texts, after composing their accents."""
-        ids, lengths, cut = [np.zeros(0, np.int32)], [], 0
+        ids, cut = [np.zeros(0, np.int32)], 0
+        lengths: list[int] = []
         for start in range(0, len(texts), _TEXTS_PER_CALL):
             block = [canonical(text) for text in texts[start : start + _TEXTS_PER_CALL]]
             encodings = self._backend.encode_batch_fast(block)
             ids.append(np.array([token for item in encodings for token in item.ids], np.int32))
             lengths += map(len, encodings)
             cut += sum(bool(item.overflowing) for item in encodings)
-        if cut:
-            limit = self._backend.truncation["max_length"]
-            warn(f"{cut} of {len(texts)} texts were cut to their first {limit} tokens.")
+        warn_of_cuts(cut, len(texts), self._backend.truncation["max_length"])
         return TokenInputs(np.concatenate(ids), np.array(lengths, np.intp))
 
 

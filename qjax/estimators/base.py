@@ -15,7 +15,6 @@ from flax import nnx
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import _safe_indexing as take
 from sklearn.utils.validation import check_is_fitted
 
 from qjax.config.defaults import Values
@@ -28,17 +27,16 @@ from qjax.models.base import run_network
 from qjax.notices import say, warn
 from qjax.runs.checkpoint import Checkpoint
 from qjax.runs.folder import (
-    CHECKPOINT,
     Run,
-    check_same_run,
     claim,
-    is_finished,
-    read_run,
     write_run,
 )
 from qjax.training import metrics
 from qjax.training.batches import Labelled, count_steps
 from qjax.training.loop import Record, Trainer
+
+Rows = tuple[Any, Indices]
+"""Examples with their class indices."""
 
 _FEWEST_VALIDATION_ROWS = 20
 _LIBRARIES = (
@@ -67,7 +65,7 @@ class Classifier(ClassifierMixin, BaseEstimator, TrainingOptions):
         model_: The `Model`, whose `network` is a Flax NNX module.
     """
 
-    def _resolve(self, given: Values) -> Values:
+    def _resolve(self, given: Values, X: Any) -> Values:
         """Return the settings for the given options."""
         raise NotImplementedError
 
@@ -108,9 +106,9 @@ class Classifier(ClassifierMixin, BaseEstimator, TrainingOptions):
             callback: Called after each epoch with its record.
             overwrite: Let `run_dir` be a folder that is in use.
         """
-        vars(self).pop("model_", None)
+        self.__dict__.pop("model_", None)
         settings = self._resolve(
-            {k: v for k, v in self.get_params(deep=False).items() if k in OPTIONS}
+            {k: v for k, v in self.get_params(deep=False).items() if k in OPTIONS}, X
         )
         folder = None if run_dir is None else Path(run_dir)
         if folder:
@@ -118,48 +116,28 @@ class Classifier(ClassifierMixin, BaseEstimator, TrainingOptions):
         elif resume:
             raise ValueError("resume needs the run_dir of the run to continue.")
 
-        self.columns_ = {
-            role: name
-            for role, column in (("text", X), ("label", y))
-            if isinstance(name := getattr(column, "name", None), str)
-        }
-        X = self._check_rows(X, reset=True)
-        labels = as_labels(y, len(X))
-        self.classes_ = find_classes(labels)
-        parts = [(X, class_indices(labels, self.classes_))]
-        if validation is not None:
-            parts.append(self._check_pair(*validation))
-        self.data_checksum_ = self._checksum(parts)
-        (X, codes), held = self._split(parts, settings)
-        self.class_counts_ = np.bincount(codes, minlength=len(self.classes_))
-        weights = metrics.class_weights(
-            settings["class_weight"], self.classes_.tolist(), self.class_counts_
-        )
-        if not isinstance(settings["class_weight"], str):
-            settings["class_weight"] = {
-                str(k): float(v) for k, v in settings["class_weight"].items()
-            }
+        (X, codes), held = self._take_data(X, y, validation, settings)
+        classes, rule = self.classes_.tolist(), settings["class_weight"]
+        weights = metrics.class_weights(rule, classes, self.class_counts_)
+        if not isinstance(rule, str):
+            settings["class_weight"] = {str(label): float(value) for label, value in rule.items()}
 
         rngs = nnx.Rngs(settings["random_state"])
-        model, inputs = self._model_class(settings).create(settings, X, len(self.classes_), rngs)
-        if model.settings["epochs"] is None:
-            model.settings["epochs"] = model.duration.epochs(
-                count_steps(inputs, settings["batch_size"])
-            )
-        identity = model.settings | {"data": self.data_checksum_}
-        if folder and resume and is_finished(folder) and not (folder / CHECKPOINT).exists():
-            run = read_run(folder)
-            check_same_run(folder, run.settings | {"data": run.manifest["data_checksum"]}, identity)
+        model, inputs = self._model_class(settings).create(settings, X, len(classes), rngs)
+        steps = count_steps(inputs, settings["batch_size"])
+        model.settings["epochs"] = settings["epochs"] or model.duration.epochs(steps)
+        checkpoint = None
+        if folder:
+            checkpoint = Checkpoint(folder, model.settings, self.data_checksum_, resume)
+        if checkpoint and (run := checkpoint.finished_run()):
             say(f"{folder} is already finished.")
             return self._restore(run)
 
         data = Labelled(inputs, codes)
         checks = held and Labelled(model.featurize(held[0]), held[1])
-        checkpoint = folder and Checkpoint(folder, identity, resume)
         position = Trainer(model, data, checks, weights, checkpoint).run(callback)
-        self.model_, self.settings_ = model, model.settings
+        self.model_, self.settings_, self.versions_ = model, model.settings, _versions()
         self.history_, self.best_epoch_ = position.history, position.best_epoch
-        self.versions_ = _versions()
         self._review(data, checks)
         if folder:
             write_run(folder, self._to_run())
@@ -206,11 +184,29 @@ class Classifier(ClassifierMixin, BaseEstimator, TrainingOptions):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def _check_pair(self, X: Any, y: Any) -> tuple[Any, Indices]:
+    def _take_data(
+        self, X: Any, y: Any, validation: tuple[Any, Any] | None, settings: Values
+    ) -> tuple[Rows, Rows | None]:
+        """Check the data, record what it is, and return the training and validation rows."""
+        names = {"text": getattr(X, "name", None), "label": getattr(y, "name", None)}
+        names |= getattr(X, "attrs", {}).get("source_columns", {})
+        self.columns_ = {role: name for role, name in names.items() if isinstance(name, str)}
+        X = self._check_rows(X, reset=True)
+        labels = as_labels(y, len(X))
+        self.classes_ = find_classes(labels)
+        parts = [(X, class_indices(labels, self.classes_))]
+        if validation is not None:
+            parts.append(self._check_pair(*validation))
+        self.data_checksum_ = self._checksum(parts)
+        training, held = self._split(parts, settings)
+        self.class_counts_ = np.bincount(training[1], minlength=len(self.classes_))
+        return training, held
+
+    def _check_pair(self, X: Any, y: Any) -> Rows:
         X = self._check_rows(X, reset=False)
         return X, class_indices(as_labels(y, len(X)), self.classes_)
 
-    def _checksum(self, parts: list[tuple[Any, Indices]]) -> str:
+    def _checksum(self, parts: list[Rows]) -> str:
         digest = hashlib.sha256(repr([str(label) for label in self.classes_]).encode())
         for X, codes in parts:
             keys = self._row_keys(X)
@@ -218,9 +214,7 @@ class Classifier(ClassifierMixin, BaseEstimator, TrainingOptions):
             digest.update(b"".join(keys))
         return f"sha256:{digest.hexdigest()}"
 
-    def _split(
-        self, parts: list[tuple[Any, Indices]], settings: Values
-    ) -> tuple[tuple[Any, Indices], tuple[Any, Indices] | None]:
+    def _split(self, parts: list[Rows], settings: Values) -> tuple[Rows, Rows | None]:
         """Return the rows to train on, and those to validate on if there are any."""
         self.validation_rows_: list[int] = []
         X, codes = parts[0]
@@ -298,6 +292,11 @@ class Classifier(ClassifierMixin, BaseEstimator, TrainingOptions):
             run.settings, parts, len(self.classes_)
         )
         return self
+
+
+def take(X: Any, rows: Indices) -> Any:
+    """Select rows of a list, an array or a DataFrame by position."""
+    return [X[row] for row in rows] if isinstance(X, list) else X.take(rows, axis=0)
 
 
 def _versions() -> dict[str, str]:

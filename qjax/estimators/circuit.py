@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from qjax.config.defaults import Values, features_defaults, transfer_preset
-from qjax.config.options import HeadOptions
+from qjax.config.options import HeadOptions, LayerOptions
 from qjax.config.settings import resolve
 from qjax.estimators.base import Classifier
 from qjax.models import FeatureModel, Model
@@ -16,7 +16,7 @@ from qjax.runs.folder import Run
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CircuitClassifier(Classifier, HeadOptions):
+class CircuitClassifier(Classifier, HeadOptions, LayerOptions):
     """Standardise features `(rows, columns)`, encode them as amplitudes, and train a circuit.
 
     It takes the head and training options, and `preset="paper"` for the published head.
@@ -29,7 +29,7 @@ class CircuitClassifier(Classifier, HeadOptions):
 
     preset: str | None = None
 
-    def _resolve(self, given: Values) -> Values:
+    def _resolve(self, given: Values, X: Any) -> Values:
         return resolve(given, features_defaults, transfer_preset)
 
     def _model_class(self, settings: Values) -> type[Model]:

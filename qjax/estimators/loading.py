@@ -5,10 +5,13 @@ from pathlib import Path
 
 from qjax.estimators.base import Classifier
 from qjax.estimators.circuit import CircuitClassifier
+from qjax.estimators.dialogue import DialogueClassifier
 from qjax.estimators.text import TextClassifier
 from qjax.runs.folder import read_run
 
-_ESTIMATORS = {kind.__name__: kind for kind in (CircuitClassifier, TextClassifier)}
+_ESTIMATORS = {
+    kind.__name__: kind for kind in (CircuitClassifier, DialogueClassifier, TextClassifier)
+}
 
 
 def load(path: str | os.PathLike[str]) -> Classifier:

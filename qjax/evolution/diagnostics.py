@@ -59,7 +59,7 @@ def measure_method(
         counts = np.unique(np.round(2 ** np.arange(0, 10.1, 0.5))).astype(int)
         counts = counts if problem.method.order else counts[:1]
         results = np.array([run(count) for count in counts])
-        reference = _reference(jax.jit(lambda time: problem.hamiltonian(time)), size, t)
+        reference = _reference(jax.jit(problem.hamiltonian), size, t)
 
     finite = np.isfinite(results).all(axis=(1, 2))
     results, steps = results[finite], abs(t) / counts[finite]

@@ -1,8 +1,10 @@
 """What a method is, and how it sees the Hamiltonian."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, runtime_checkable
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
+import jax
 from jax import Array
 
 Hamiltonian = Callable[[Array], Array]
@@ -31,7 +33,9 @@ class Method(Protocol):
         """
 
 
-class Constant(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Constant:
     """A Hamiltonian that does not depend on time, for which methods may take shortcuts."""
 
     matrix: Array

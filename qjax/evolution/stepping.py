@@ -37,7 +37,7 @@ def advance(
     identity = jnp.eye(size, dtype=jnp.result_type(start, 1j))
     states = identity if columns is None else columns
     count, h = states.shape[1], (end - start) / num_steps
-    step = functools.partial(method.increment, hamiltonian, h=h)
+    step: Callable[[Array, Array], Array] = functools.partial(method.increment, hamiltonian, h=h)
     on_propagator = rescale is None and (columns is None or count > size)
 
     if isinstance(hamiltonian, Constant) and _worth_building(method, num_steps, count, size):

@@ -52,7 +52,8 @@ class Tableau:
         nodes = tuple(map(math.fsum, rows) if c is None else map(float, c))
         if {len(rows), len(nodes), *map(len, rows)} != {stages}:
             raise ValueError(
-                f"b has {stages} weights, so a needs {stages} rows of at most {stages} values, and c {stages} values."
+                f"b has {stages} weights, so a needs {stages} rows of at most "
+                f"{stages} values, and c {stages} values."
             )
         if not math.isclose(math.fsum(b), 1, abs_tol=1e-6):
             raise ValueError(f"The weights b sum to {math.fsum(b)}; scale them to sum to 1.")

@@ -4,8 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -15,10 +15,10 @@ from jax import Array
 from numpy.typing import NDArray
 
 from qjax.config.defaults import Values
-from qjax.data.inputs import Indices, Inputs
+from qjax.data.inputs import Indices, Inputs, Sweepable
 from qjax.nn.layers import Tensors
 from qjax.notices import progress
-from qjax.optim import Adam
+from qjax.optim import Recipe
 
 
 class Parts(NamedTuple):
@@ -55,7 +55,10 @@ class Model(ABC):
     settings: Values
     network: Any
 
-    duration: ClassVar[Duration]
+    @property
+    @abstractmethod
+    def duration(self) -> Duration:
+        """How long to train by default."""
 
     @classmethod
     @abstractmethod
@@ -79,11 +82,11 @@ class Model(ABC):
 
     def optimizer(self) -> Callable[[Any], optax.GradientTransformation]:
         """Return a hashable function from the schedule's value to a transformation."""
-        names = ("learning_rate", "encoder_learning_rate", "weight_decay", "clip_norm")
-        return Adam(**{name: self.settings[name] for name in names if name in self.settings})
+        names = [field.name for field in fields(Recipe) if field.name in self.settings]
+        return Recipe(**{name: self.settings[name] for name in names})
 
 
-def run_network(network: Any, inputs: Inputs, description: str) -> NDArray[np.float32]:
+def run_network(network: Any, inputs: Sweepable, description: str) -> NDArray[np.float32]:
     """Return the network's output for every unit of non-empty `inputs`, in their order."""
     graph, state = nnx.split(network)
     units: list[Indices] = []

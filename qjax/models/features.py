@@ -20,7 +20,10 @@ class FeatureModel(Model):
 
     standardizer: Standardizer
 
-    duration = Duration(usual_epochs=20, fewest_steps=600, most_epochs=200)
+    @property
+    def duration(self) -> Duration:
+        """See `Model.duration`."""
+        return Duration(usual_epochs=20, fewest_steps=600, most_epochs=200)
 
     @classmethod
     def create(

@@ -2,18 +2,20 @@
 
 import dataclasses
 import json
-import re
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from cachetools import LRUCache
+from flax import nnx
+from jax import Array
 from numpy.typing import NDArray
 
 from qjax.config.defaults import Values
-from qjax.data.packing import TokenInputs
+from qjax.config.ranges import integer_list
+from qjax.data.packing import EachToken, Packed, TokenInputs
 from qjax.data.tokens import Tokenizer
 from qjax.models.base import Parts, run_network
 from qjax.nn import Encoder, EncoderConfig
@@ -24,7 +26,17 @@ Vectors = NDArray[np.float32]
 
 _lock = threading.Lock()
 _frozen: LRUCache[Hashable, "PretrainedEncoder"] = LRUCache(maxsize=1)
-_embedded: LRUCache[tuple[Hashable, str], Vectors] = LRUCache(2**30, lambda vector: vector.nbytes)
+_embedded: LRUCache[tuple[Hashable, str, str], Vectors] = LRUCache(
+    2**30, lambda vector: vector.nbytes
+)
+
+
+class _TokenVectors(nnx.Module):
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+
+    def __call__(self, batch: Packed, key: None) -> Array:
+        return self.encoder.token_vectors(batch)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +53,9 @@ class PretrainedEncoder:
         """Load an encoder, or share the one loaded last; also return the completed settings."""
         checkpoint, settings = _open(settings)
         files = sorted((f.name, f.stat().st_mtime_ns) for f in checkpoint.folder.iterdir())
-        choices = [settings[name] for name in ("pooling", "pool_layers", "max_length", "lowercase")]
+        choices = [
+            settings.get(name) for name in ("pooling", "pool_layers", "max_length", "lowercase")
+        ]
         identity = repr((checkpoint.folder, files, choices))
         with _lock:
             if identity not in _frozen:
@@ -64,17 +78,37 @@ class PretrainedEncoder:
         return cls(tokenizer, network, _revision(checkpoint)), settings, tokens
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """Return `(texts, size)`. A checkpoint's vectors are remembered, up to 1 GiB of them."""
+        """Return one vector for each text, `(texts, size)`."""
+
+        def compute(new: list[str]) -> Iterable[Vectors]:
+            return run_network(self.network, self.tokenizer(new), "Embedding")
+
+        vectors = self._remembered("text", texts, compute)
+        return np.array(vectors, np.float32).reshape(-1, self.network.size)
+
+    def embed_tokens(self, texts: Sequence[str]) -> TokenInputs:
+        """Return the texts with a vector in place of each token's id."""
+
+        def compute(new: list[str]) -> Iterable[Vectors]:
+            tokens = self.tokenizer(new)
+            vectors = run_network(_TokenVectors(self.network), EachToken(tokens), "Embedding")
+            return np.split(vectors, np.cumsum(tokens.sizes)[:-1])
+
+        vectors = self._remembered("tokens", texts, compute)
+        return TokenInputs(np.concatenate(vectors), np.array(list(map(len, vectors)), np.intp))
+
+    def _remembered(
+        self, kind: str, texts: Sequence[str], compute: Callable[[list[str]], Iterable[Vectors]]
+    ) -> list[Vectors]:
+        """Compute each distinct text once. A checkpoint's results are kept, up to 1 GiB of them."""
         with _lock:
-            known = {text: _embedded.get((self.identity, text)) for text in texts}
-        if new := [text for text, vector in known.items() if vector is None]:
-            vectors = run_network(self.network, self.tokenizer(new), "Embedding")
-            known.update(zip(new, vectors, strict=True))
+            known = {text: _embedded.get((self.identity, kind, text)) for text in texts}
+        if new := [text for text, vectors in known.items() if vectors is None]:
+            known.update(zip(new, compute(new), strict=True))
             if self.identity is not None:
                 with _lock:
-                    for text, vector in zip(new, vectors, strict=True):
-                        _embedded[self.identity, text] = vector.copy()
-        return np.array([known[text] for text in texts], np.float32).reshape(-1, self.network.size)
+                    _embedded.update({(self.identity, kind, t): known[t].copy() for t in new})
+        return [known[text] for text in texts]
 
     def export(self) -> Parts:
         """Return the weights, the tokenizer and the architecture."""
@@ -110,11 +144,8 @@ def _pool_layers(chosen: Any, checkpoint: Checkpoint) -> list[int]:
     if chosen is None:
         # The top layers of a masked language model specialise in predicting words.
         return [top if checkpoint.embeds_sentences else top - top // 4]
-    text = ",".join(map(str, np.ravel(chosen))).replace("last", str(top)).replace(" ", "")
-    spans = [re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", part) for part in text.split(",")]
-    ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else () for span in spans]
-    layers = sorted(set().union(*ranges))
-    if not all(ranges) or layers[-1] > top:
+    layers = integer_list(chosen.replace("last", str(top)) if isinstance(chosen, str) else chosen)
+    if not layers or layers[-1] > top:
         raise ValueError(
             f"pool_layers is {chosen!r}; give layers from 0 to {top}, such as 1-{top} or last."
         )
@@ -138,7 +169,7 @@ def _network(
 ) -> Encoder:
     layers = tuple(settings["pool_layers"])
     config = EncoderConfig(
-        **checkpoint.architecture, pooling=settings["pooling"], pool_layers=layers
+        **checkpoint.architecture, pooling=settings.get("pooling", "mean"), pool_layers=layers
     )
     if (rate := settings.get("encoder_dropout")) is not None:
         config = dataclasses.replace(config, hidden_dropout=rate, attention_dropout=rate)

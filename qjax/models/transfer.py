@@ -36,7 +36,10 @@ class FineTunedTransfer(Model):
 
     pretrained: PretrainedEncoder
 
-    duration = Duration(usual_epochs=4, fewest_steps=150, most_epochs=20)
+    @property
+    def duration(self) -> Duration:
+        """See `Model.duration`."""
+        return Duration(usual_epochs=4, fewest_steps=150, most_epochs=20)
 
     @classmethod
     def create(
@@ -74,7 +77,10 @@ class FrozenTransfer(Model):
     pretrained: PretrainedEncoder
     on_vectors: FeatureModel
 
-    duration = FeatureModel.duration
+    @property
+    def duration(self) -> Duration:
+        """See `Model.duration`."""
+        return self.on_vectors.duration
 
     @classmethod
     def create(

@@ -62,8 +62,11 @@ class QuantumHead(nnx.Module):
             )
         check_memory(num_qubits, (in_features if projection else 1,))
         rng = host_rng(rngs)
+        # The projected values start out no longer, together, than the constant beside them.
         self.projection = nnx.data(
-            Affine.random(in_features, 2**num_qubits - 1, rng) if projection else None
+            Affine.random(in_features, 2**num_qubits - 1, rng, 2 ** (-num_qubits / 2))
+            if projection
+            else None
         )
         self.circuit = circuit
         self.readout = Affine.random(num_qubits, num_classes, rng)

@@ -89,9 +89,11 @@ class Affine(nnx.Module):
         self.bias = weight(bias)
 
     @classmethod
-    def random(cls, in_features: int, out_features: int, rng: np.random.Generator) -> Self:
-        """Draw the kernel from U(±1/√in_features), with zero bias."""
-        bound = in_features**-0.5
+    def random(
+        cls, in_features: int, out_features: int, rng: np.random.Generator, gain: float = 1.0
+    ) -> Self:
+        """Draw the kernel from U(±gain/√in_features), with zero bias."""
+        bound = gain / in_features**0.5
         return cls(rng.uniform(-bound, bound, (in_features, out_features)), np.zeros(out_features))
 
     def __call__(self, x: Array) -> Array:

@@ -1,6 +1,6 @@
 """Optimisers, as optax transformations."""
 
-from qjax.optim.adam import Adam
+from qjax.optim.recipe import Recipe
 from qjax.optim.unitary import unitary_rmsprop, unitary_sgd
 
-__all__ = ["Adam", "unitary_rmsprop", "unitary_sgd"]
+__all__ = ["Recipe", "unitary_rmsprop", "unitary_sgd"]

@@ -67,7 +67,7 @@ def write_run(folder: Path, run: Run) -> None:
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
     manifest = {"format_version": FORMAT_VERSION, "files": sorted(run.files)} | run.manifest
-    texts = run.files | {MANIFEST: _to_json(manifest), SETTINGS: _to_json(run.settings)}
+    texts = run.files | {MANIFEST: to_json(manifest), SETTINGS: to_json(run.settings)}
     for name, text in texts.items():
         (partial / name).write_text(text, "utf-8")
         _flush(partial / name)
@@ -112,16 +112,6 @@ def read_run(folder: Path) -> Run:
         raise ValueError(f"The run in {folder} is damaged or incomplete: {error}.") from error
 
 
-def check_same_run(folder: Path, saved: dict[str, Any], current: dict[str, Any]) -> None:
-    """Refuse to continue a run under other settings or data."""
-    current = json.loads(json.dumps(current))
-    if changed := sorted(name for name in saved | current if saved.get(name) != current.get(name)):
-        raise ValueError(
-            f"Cannot resume {folder}, which was started with other {', '.join(changed)}; "
-            "repeat the original command, or choose another folder."
-        )
-
-
 def write_tensors(
     path: Path, tensors: dict[str, NDArray[Any]], notes: dict[str, str] | None = None
 ) -> None:
@@ -135,8 +125,14 @@ def write_tensors(
     _flush(path)
 
 
-def _to_json(value: dict[str, Any]) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+def to_json(value: dict[str, Any]) -> str:
+    """Return the text of a JSON file."""
+    try:
+        return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    except TypeError as error:
+        raise ValueError(
+            f"A run holds only data, such as an Ansatz or a Tableau. {error}."
+        ) from error
 
 
 def _flush(path: Path) -> None:

@@ -52,7 +52,7 @@ class Trainer:
         self.data, self.validation, self.class_weights = data, validation, class_weights
         self.checkpoint = checkpoint
         self.steps_per_epoch = count_steps(data.inputs, self.settings["batch_size"])
-        graph, params, self.fixed = nnx.split(self.network, nnx.Param, ...)
+        graph, params, *self.fixed = nnx.split(self.network, nnx.Param, ...)
         self.program = Program(graph, model.optimizer())
         self.state = State(params, initial_optimizer_state(self.program, params))
         self.best: Any = None

@@ -48,7 +48,7 @@ def step(program: Program, fixed: Any, state: State, batch: Batch) -> tuple[Stat
 
     def loss_of(params: Any) -> Array:
         key = jax.random.wrap_key_data(batch.key, impl="threefry2x32")
-        logits = nnx.merge(program.graph, params, fixed)(batch.arrays, key)
+        logits = nnx.merge(program.graph, params, *fixed)(batch.arrays, key)
         losses = optax.softmax_cross_entropy_with_integer_labels(logits, batch.labels)
         return jnp.sum(losses * batch.weights) / jnp.maximum(jnp.sum(batch.weights), 1e-12)
 

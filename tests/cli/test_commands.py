@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -82,6 +83,56 @@ def test_saved_settings_replay_the_run(run, data, tmp_path):
     assert (tmp_path / "weights.safetensors").read_bytes() == (
         run / "weights.safetensors"
     ).read_bytes()
+
+
+def test_qlm_ee_lists_its_entangled_pairs(data, tmp_path):
+    options = ("--model", "qlm-ee", "--method", "qrk4", "--alpha", 0.2, "--measurements", 20)
+    qjax_command("train", data, "--out", tmp_path, *options, *COLUMNS)
+    assert json.loads(qjax_command("evaluate", tmp_path, data, "--json").stdout)["accuracy"] > 0.9
+    pairs = pd.read_csv(
+        io.StringIO(qjax_command("entanglement", tmp_path, data, "--top", 3).stdout)
+    )
+    expected = qjax.load(tmp_path).entanglement(pd.read_csv(data)["frase"])[:3]
+    pd.testing.assert_frame_equal(pairs, expected, check_dtype=False, atol=1e-6)
+
+
+def test_qmnn_reads_feature_columns_and_arrays(reviews, tiny_bert, tmp_path, rng):
+    texts, labels = reviews
+    file, arrays, run = tmp_path / "talk.csv", tmp_path / "talk.npz", tmp_path / "run"
+    table = pd.DataFrame({"dialogue": np.arange(240) // 4, "speaker": "Ann", "text": texts})
+    table[["p1", "p2"]], video = rng.normal(size=(240, 2)), rng.normal(size=(240, 3))
+    video[:, 0] += 8 * np.unique(labels, return_inverse=True)[1]
+    renamed = table.rename(columns={"dialogue": "Talk", "speaker": "Speaker", "text": "Utterance"})
+    renamed.assign(Emotion=labels).to_csv(file, sep=";", decimal=",", index=False)
+    np.savez(arrays, video=video)
+    options = (
+        "--model",
+        "qmnn",
+        "--encoder",
+        tiny_bert,
+        "--dialogue-column",
+        "talk",
+        "--dimension",
+        16,
+        "--learning-rate",
+        0.01,
+    )
+    qjax_command(
+        "train", file, "--out", run, *options, "--modality", "audio=p*", "--features", arrays
+    )
+
+    table[["video_0", "video_1", "video_2"]] = video
+    output = pd.read_csv(
+        io.StringIO(qjax_command("predict", run, file, "--features", arrays).stdout)
+    )
+    assert_allclose(output.iloc[:, -3:], qjax.load(run).predict_proba(table), atol=1e-5)
+    scores = json.loads(qjax_command("evaluate", run, file, "--features", arrays, "--json").stdout)
+    assert scores["accuracy"] > 0.8
+    spoken = qjax_command("predict", run, "--text", "good", "--text", "bad")
+    assert len(spoken.stdout.splitlines()) == 3
+    assert "'video' is absent from 2 of 2 rows" in spoken.stderr
+    np.savez(arrays, video=video[1:])
+    assert "one row for each" in qjax_command("predict", run, file, "--features", arrays).stderr
 
 
 def test_every_option_has_a_flag():

@@ -33,7 +33,7 @@ def read(tmp_path):
     def read(content, encoding="utf-8", **columns):
         file = tmp_path / "data.txt"
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        reader = Reader(encoding, **columns)
+        reader = Reader(encoding, columns)
         return list(zip(*reader.examples(reader.table(str(file))), strict=True))
 
     return read
@@ -70,7 +70,7 @@ def test_one_column_keeps_its_commas_and_empty_texts(tmp_path):
 
 def test_named_columns_and_encodings(read):
     content = "Notes\nfrase;voto\ncosì;1\n".encode("cp1252")
-    assert read(content, "cp1252", text_column="Frase", label_column="voto") == [("così", "1")]
+    assert read(content, "cp1252", text="Frase", label="voto") == [("così", "1")]
 
 
 def test_unlabelled_rows_are_counted(read):

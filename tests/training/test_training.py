@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn import metrics as reference
 
 import qjax
-from qjax.optim import Adam
+from qjax.optim import Recipe
 from qjax.training import metrics
 from qjax.training.step import Batch, Program, State, step
 
@@ -40,7 +40,7 @@ class Target(nnx.Module):
 
 
 def test_a_step_descends_in_complex_parameters():
-    graph, params, fixed = nnx.split(Target(), nnx.Param, ...)
+    graph, params, *fixed = nnx.split(Target(), nnx.Param, ...)
     program = Program(graph, optax.sgd)
     batch = Batch(None, np.array([0]), np.ones(1), 0.1, np.zeros(2, np.uint32))
     state, before = step(program, fixed, State(params, optax.sgd(1).init(params)), batch)
@@ -52,7 +52,7 @@ def test_a_step_descends_in_complex_parameters():
 
 def test_encoder_has_its_own_rate_and_only_kernels_decay():
     params = {part: {"kernel": jnp.ones(()), "bias": jnp.ones(())} for part in ("encoder", "head")}
-    optimizer = Adam(learning_rate=1.0, encoder_learning_rate=0.1, weight_decay=0.5)(0.5)
+    optimizer = Recipe(learning_rate=1.0, encoder_learning_rate=0.1, weight_decay=0.5)(0.5)
     updates, _ = optimizer.update(params, optimizer.init(params), params)
     flat = [updates[part][name] for part in params for name in ("kernel", "bias")]
     assert_allclose(flat, [-0.075, -0.05, -0.75, -0.5], rtol=1e-4)
@@ -66,7 +66,9 @@ def noisy(rng):
 
 def test_the_best_epoch_is_kept_and_patience_stops_training(noisy):
     X, y = noisy
-    model = qjax.CircuitClassifier(qubits=4, epochs=60, patience=3, select_by="loss").fit(X, y)
+    model = qjax.CircuitClassifier(
+        qubits=4, epochs=60, patience=3, select_by="loss", weight_decay=0.0
+    ).fit(X, y)
     losses = [record["validation_loss"] for record in model.history_]
     assert model.best_epoch_ == np.argmin(losses) + 1 == len(losses) - 3
     rows = model.validation_rows_

@@ -1,0 +1,112 @@
+"""Utterances grouped into dialogues, and packed end to end for a network."""
+
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qjax.data.inputs import Chunk, Indices, padded, power_of_two, round_up
+from qjax.data.packing import Packed, TokenInputs
+
+_SWEEP_UTTERANCES = 256
+
+
+class DialogueBatch(NamedTuple):
+    """Whole dialogues in spoken order, then padding. The first axis counts utterances."""
+
+    features: tuple[NDArray[np.float32], ...]
+    """One array for each stored modality."""
+    present: NDArray[np.bool_]
+    """Which modalities each utterance has, with any `text` last."""
+    speakers: NDArray[np.int32]
+    positions: NDArray[np.int32]
+    span: NDArray[np.bool_]
+    """Its length is a bound on the dialogues' lengths, which a network needs as a shape."""
+    text: Packed | None
+    """The tokens, if the encoder is part of the network."""
+    text_slots: NDArray[np.int32] | None
+    """Each utterance's place among the packed texts."""
+
+
+@dataclass(frozen=True)
+class DialogueInputs:
+    """An example is a dialogue, and its units are its rows."""
+
+    dialogues: list[Indices]
+    features: tuple[NDArray[np.float32], ...]
+    present: NDArray[np.bool_]
+    speakers: NDArray[np.int32]
+    tokens: TokenInputs | None
+
+    @staticmethod
+    def group(ids: pd.Series) -> list[Indices]:
+        """Return the rows of each dialogue, in their order; they need not be adjacent."""
+        codes = pd.factorize(ids)[0]
+        return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+    @functools.cached_property
+    def sizes(self) -> Indices:
+        """The utterances in each dialogue."""
+        return np.array([len(rows) for rows in self.dialogues], np.intp)
+
+    @property
+    def num_units(self) -> int:
+        """The number of utterances."""
+        return len(self.speakers)
+
+    @property
+    def steps_per_call(self) -> int:
+        """Batches with tokens vary in shape, and take long enough to run singly."""
+        return 8 if self.tokens is None else 1
+
+    def batch(self, examples: Indices, batch_size: int) -> Chunk:
+        """Pack a training batch; most of a corpus's batches get the same shape."""
+        steps = math.ceil(len(self.sizes) / batch_size)
+        usual = math.ceil(1.02 * self.sizes.mean() * math.ceil(len(self.sizes) / steps) + 8)
+        total = self.sizes[examples].sum()
+        return self._pack(examples, usual if total <= usual else power_of_two(total))
+
+    def sweep(self) -> Iterator[Chunk]:
+        """Pack the dialogues in order."""
+        capacity = min(_SWEEP_UTTERANCES, power_of_two(max(16, self.num_units)))
+        ends, start = np.cumsum(self.sizes), 0
+        while start < len(ends):
+            room = max(capacity, power_of_two(self.sizes[start]))
+            stop = int(np.searchsorted(ends, ends[start] - self.sizes[start] + room, "right"))
+            yield self._pack(np.arange(start, stop), room)
+            start = stop
+
+    @functools.cached_property
+    def _usual_span(self) -> int:
+        """The longest dialogue, leaving out those far longer than most."""
+        return int(self.sizes[self.sizes <= 4 * np.median(self.sizes)].max())
+
+    def _pack(self, examples: Indices, capacity: int) -> Chunk:
+        rows = np.concatenate([self.dialogues[example] for example in examples])
+        positions = np.concatenate([np.arange(size) for size in self.sizes[examples]])
+        units, longest = padded(rows, capacity), self.sizes[examples].max()
+        text = slots = None
+        if self.tokens is not None:
+            text, order = self.tokens.pack(rows, capacity)
+            by_row = np.argsort(order[: len(rows)])
+            slots = padded(by_row[np.argsort(np.argsort(rows))], capacity).astype(np.int32)
+        arrays = DialogueBatch(
+            tuple(values[units] for values in self.features),
+            self.present[units],
+            self.speakers[units],
+            np.pad(positions, (0, capacity - len(rows))).astype(np.int32),
+            np.zeros(
+                round_up(self._usual_span)
+                if longest <= self._usual_span
+                else power_of_two(longest),
+                bool,
+            ),
+            text,
+            slots,
+        )
+        return Chunk(arrays, units)

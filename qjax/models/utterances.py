@@ -1,0 +1,147 @@
+"""The featuriser of dialogue models: from a table of utterances to `DialogueInputs`."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qjax.config.defaults import Values
+from qjax.data.dialogues import DialogueInputs
+from qjax.data.modalities import feature_values, select_columns
+from qjax.data.scaling import Standardizer
+from qjax.models.base import Parts
+from qjax.models.pretrained import PretrainedEncoder
+from qjax.nn import Encoder
+from qjax.notices import warn
+
+ROLES = ("dialogue", "speaker", "text", "label")
+
+
+@dataclass(eq=False)
+class UtteranceFeaturizer:
+    """Standardises each modality, embeds or tokenises the text, and numbers the speakers.
+
+    A missing value becomes its column's training mean. A modality with no value in a row is marked
+    absent there. Speaker 0 is anyone whom training did not see.
+    """
+
+    settings: Values
+    pretrained: PretrainedEncoder | None
+    standardizers: list[Standardizer]
+    speakers: list[str]
+
+    @classmethod
+    def fit(cls, settings: Values, table: pd.DataFrame) -> tuple[Self, DialogueInputs]:
+        """Learn from the training rows, and return them featurised."""
+        settings = settings | {"modalities": select_columns(table, settings["modalities"], ROLES)}
+        pretrained = None
+        if settings["use_text"]:
+            if table["text"].isna().all():
+                raise ValueError(
+                    "No training row has a text; add a column 'text', or use_text=False."
+                )
+            if settings["freeze"]:
+                pretrained, settings = PretrainedEncoder.frozen(settings)
+            else:
+                pretrained, settings, _ = PretrainedEncoder.for_tuning(settings, _texts(table))
+        elif not settings["modalities"]:
+            raise ValueError("There is nothing to learn from; give texts or modalities.")
+        speakers = sorted(set(table["speaker"]) - {""}) if settings["speakers"] else []
+        featurizer = cls(settings, pretrained, [], speakers)
+        stored = featurizer._stored_values(table)
+        for name, values in stored:
+            if np.isnan(values).all():
+                raise ValueError(f"Modality {name!r} has no value in any training row.")
+            scaled = (
+                Standardizer.fit(values)
+                if settings["standardize"]
+                else Standardizer.identity(values.shape[1])
+            )
+            featurizer.standardizers.append(scaled)
+        return featurizer, featurizer._inputs(table, stored)
+
+    @property
+    def encoder(self) -> Encoder | None:
+        """The encoder, if it is to be trained as part of the network."""
+        return self.pretrained.network if self.pretrained and not self.settings["freeze"] else None
+
+    @property
+    def widths(self) -> list[int]:
+        """The number of features of each modality, with any text last."""
+        stored = [len(standardizer.mean) for standardizer in self.standardizers]
+        return stored if self.encoder is None else [*stored, self.encoder.size]
+
+    def __call__(self, table: pd.DataFrame) -> DialogueInputs:
+        """Featurise a table that has the columns `dialogue`, `speaker` and `text`."""
+        return self._inputs(table, self._stored_values(table))
+
+    def export(self) -> Parts:
+        """Return the scalings, the speakers and any encoder."""
+        tensors = {
+            f"modality{index}.{name}": value
+            for index, standardizer in enumerate(self.standardizers)
+            for name, value in (("mean", standardizer.mean), ("scale", standardizer.scale))
+        }
+        own = Parts(tensors, {"speakers.json": json.dumps(self.speakers, ensure_ascii=False)})
+        return own | self.pretrained.export() if self.pretrained else own
+
+    @classmethod
+    def restore(cls, settings: Values, parts: Parts) -> Self:
+        """Rebuild the featuriser from the result of `export`."""
+        count = len(settings["modalities"]) + settings.get("freeze", False)
+        standardizers = [
+            Standardizer(parts.tensors[f"modality{k}.mean"], parts.tensors[f"modality{k}.scale"])
+            for k in range(count)
+        ]
+        pretrained = PretrainedEncoder.restore(parts) if settings["use_text"] else None
+        return cls(settings, pretrained, standardizers, json.loads(parts.files["speakers.json"]))
+
+    def _stored_values(self, table: pd.DataFrame) -> list[tuple[str, NDArray[Any]]]:
+        stored: list[tuple[str, NDArray[Any]]] = [
+            (name, feature_values(table, name, columns))
+            for name, columns in self.settings["modalities"].items()
+        ]
+        if self.pretrained and self.settings["freeze"]:
+            vectors = self.pretrained.embed(_texts(table))
+            vectors[table["text"].isna().to_numpy()] = np.nan
+            stored.append(("text", vectors))
+        return stored
+
+    def _inputs(
+        self, table: pd.DataFrame, stored: list[tuple[str, NDArray[Any]]]
+    ) -> DialogueInputs:
+        gaps = [(name, np.isnan(values)) for name, values in stored]
+        tokens = None
+        if self.pretrained and self.encoder is not None:
+            tokens = self.pretrained.tokenizer(_texts(table))
+            gaps.append(("text", table[["text"]].isna().to_numpy()))
+        present = np.column_stack([_count_gaps(name, missing) for name, missing in gaps])
+        if not present.any():
+            raise ValueError(f"No row has any of the model's inputs, {[name for name, _ in gaps]}.")
+        features = [
+            np.nan_to_num(scale(values))
+            for scale, (_, values) in zip(self.standardizers, stored, strict=True)
+        ]
+        speakers = pd.Index(self.speakers, dtype=object).get_indexer(table["speaker"]) + 1
+        dialogues = DialogueInputs.group(table["dialogue"])
+        return DialogueInputs(
+            dialogues, tuple(features), present, speakers.astype(np.int32), tokens
+        )
+
+
+def _texts(table: pd.DataFrame) -> list[str]:
+    return list(table["text"].fillna(""))
+
+
+def _count_gaps(name: str, missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Report a modality's missing values, and return which rows have any value."""
+    present = ~missing.all(axis=1)
+    if missing.any():
+        warn(
+            f"Modality {name!r} is absent from {(~present).sum()} of {len(missing)} rows, and "
+            f"{missing[present].sum()} more of its values are missing."
+        )
+    return np.asarray(present)

@@ -1,0 +1,185 @@
+"""The layers of QLM-EE (Chen, Pan and Dong, 2021): word states, windows and their measurement."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jax import Array, lax
+
+from qjax.circuits import normalize
+from qjax.data.packing import Packed
+from qjax.data.words import BOUNDARY, UNKNOWN
+from qjax.nn.encoder import Encoder
+from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, weight
+from qjax.nn.operators import Operator, multiply, squared_overlaps
+
+_WORD_SITE, _VECTOR_SITE = 1, 2
+
+
+def polar(amplitudes: Array, phases: Array) -> Array:
+    """Return the unit states (r/‖r‖)·exp(iφ)."""
+    unit = normalize(amplitudes)
+    return lax.complex(unit * jnp.cos(phases), unit * jnp.sin(phases))
+
+
+class WordStates(nnx.Module):
+    """A trained state for each word of a vocabulary.
+
+    Args:
+        num_words: The size of the vocabulary.
+        size: The dimension D of a state.
+        spread: At 1 the states start independent and random, as published. Below it they start
+            close to one shared state, so that rare words add little noise.
+        dropout: How often training replaces a word by the unknown word.
+        rngs: The source of the initial weights.
+    """
+
+    def __init__(
+        self,
+        num_words: int,
+        size: int,
+        *,
+        spread: float = 1.0,
+        dropout: float = 0.0,
+        rngs: nnx.Rngs,
+    ) -> None:
+        rng = host_rng(rngs)
+        amplitudes = (1 - spread) + spread * rng.normal(size=(num_words, size))
+        self.unit_rows = weight(amplitudes / np.linalg.norm(amplitudes, axis=1, keepdims=True))
+        self.phases = weight(spread * rng.uniform(0, 2 * np.pi, (num_words, size)))
+        self.dropout = dropout
+
+    def __call__(self, batch: Packed, key: Array | None) -> tuple[Array, Array]:
+        """Return each token's state `(tokens, D)`, and the state beyond a text's ends `(D,)`."""
+        ids = jnp.ravel(batch.ids)
+        ids = jnp.where(
+            dropout(jnp.ones(len(ids)), self.dropout, key, _WORD_SITE) > 0, ids, UNKNOWN
+        )
+        ids = jnp.append(ids, BOUNDARY)
+        states = polar(self.unit_rows[...][ids], self.phases[...][ids])
+        return states[:-1], states[-1]
+
+    def named(self) -> Named:
+        """The weights, by their saved names."""
+        return {"amplitudes": self.unit_rows, "phases": self.phases}
+
+
+class ContextStates(nnx.Module):
+    """Word states whose amplitudes and phases are an affine map of an encoder's token vectors.
+
+    Without an encoder, the batch holds the vectors in place of the token ids.
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder | None,
+        in_features: int,
+        size: int,
+        *,
+        dropout: float = 0.0,
+        rngs: nnx.Rngs,
+    ) -> None:
+        self.encoder = nnx.data(encoder)
+        self.projection = Affine.random(in_features, 2 * size, host_rng(rngs))
+        self.dropout = dropout
+
+    def __call__(self, batch: Packed, key: Array | None) -> tuple[Array, Array]:
+        """See `WordStates`. Beyond a text's ends is the state of the zero vector."""
+        if self.encoder is None:
+            vectors = jnp.reshape(batch.ids, (batch.segments.size, -1))
+        else:
+            vectors = self.encoder.token_vectors(batch, key)
+        vectors = dropout(vectors, self.dropout, key, _VECTOR_SITE)
+        mapped = jnp.concatenate([self.projection(vectors), self.projection.bias[...][None]])
+        amplitudes, phases = jnp.split(mapped, 2, axis=-1)
+        # The offset gives the quadratic measurement a term that is linear in the vectors.
+        states = polar(1 + amplitudes, phases)
+        return states[:-1], states[-1]
+
+    def named(self) -> Named:
+        """The weights after the encoder, by their saved names."""
+        return prefixed("projection", self.projection.named())
+
+
+class WindowMeasurement(nnx.Module):
+    """Entangle each window of `width` words, measure it, and keep each outcome's peak in a text.
+
+    The window at position l starts at word l − ⌊width/2⌋. Its state is s = w₁ ⊗ … ⊗ w_width, and
+    outcome j has probability |vⱼ†e|² for e = Ws/‖Ws‖ and trained unit vectors vⱼ.
+    """
+
+    def __init__(
+        self,
+        width: int,
+        size: int,
+        num_outcomes: int,
+        entangler: Operator | None,
+        *,
+        rngs: nnx.Rngs,
+    ) -> None:
+        self.width, self.entangler = width, nnx.data(entangler)
+        draw = host_rng(rngs).normal(size=(num_outcomes, 2 * size**width))
+        left, _, right = np.linalg.svd(draw, full_matrices=False)
+        vectors = left @ right
+        self.unit_rows = weight(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+    def states(self, words: Array, boundary: Array, segments: Array) -> Array:
+        """Return the entangled state e at every token, `(tokens, D**width)`."""
+
+        def neighbour(offset: int) -> Array:
+            index = np.arange(len(segments)) + offset
+            same_text = (
+                (jnp.roll(segments, -offset) == segments) & (index >= 0) & (index < len(segments))
+            )
+            return jnp.where(same_text[:, None], jnp.roll(words, -offset, axis=0), boundary)
+
+        members = [neighbour(k - self.width // 2) for k in range(self.width)]
+        product = functools.reduce(jax.vmap(jnp.kron), members)
+        if self.entangler is None:
+            return product
+        return normalize(multiply(product, self.entangler.propagator().T))
+
+    def __call__(self, words: Array, boundary: Array, segments: Array, num_texts: int) -> Array:
+        """Return the peak probabilities, `(num_texts, num_outcomes)`."""
+        vectors = lax.complex(*jnp.split(self.unit_rows[...], 2, axis=1))
+        probabilities = squared_overlaps(self.states(words, boundary, segments), vectors.conj())
+        return _segment_peaks(probabilities, segments, num_texts)
+
+    def named(self) -> Named:
+        """The weights, by their saved names."""
+        entangler = prefixed("entangler", self.entangler.named()) if self.entangler else {}
+        return entangler | {"vectors": self.unit_rows}
+
+
+def entanglement_entropy(states: Array, size: int) -> Array:
+    """Return the von Neumann entropy, in nats, between the first `size` dimensions and the rest.
+
+    >>> product_and_bell = jnp.array([[1, 0, 0, 0], [0.5**0.5, 0, 0, 0.5**0.5]])
+    >>> print(entanglement_entropy(product_and_bell, 2).round(3))
+    [0.    0.693]
+    """
+    matrices = states.reshape(*states.shape[:-1], size, -1)
+    weights = jnp.linalg.svd(matrices, compute_uv=False) ** 2
+    return jnp.maximum(jnp.sum(jax.scipy.special.entr(weights), axis=-1), 0)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
+def _segment_peaks(values: Array, segments: Array, count: int) -> Array:
+    """Return each segment's maximum of values that are not negative; segment −1 is padding."""
+    peaks = jnp.zeros((count, values.shape[1]), values.dtype)
+    return peaks.at[segments].max(values, mode="drop", wrap_negative_indices=False)
+
+
+@_segment_peaks.defjvp
+def _segment_peaks_jvp(
+    count: int, primals: tuple[Array, Array], tangents: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    """Average over ties, by products with a membership matrix; JAX's rule scatters four times."""
+    values, segments = primals
+    peaks = _segment_peaks(values, segments, count)
+    members = (segments == jnp.arange(count)[:, None]).astype(values.dtype)
+    at_peak = (values >= peaks[segments]).astype(values.dtype)
+    total = functools.partial(jnp.matmul, members, precision="highest")
+    return peaks, total(at_peak * tangents[0]) / jnp.maximum(total(at_peak), 1)
