@@ -1,7 +1,8 @@
 """Embedding and fine-tuning on ItaCoLA, beside Transformers with PyTorch, in float32.
 
-Both sides use all 12 layers and mean pooling. Their times include tokenising, and ours include
-compiling; neither includes loading weights. Run `python benchmarks/encoder.py [ENCODER]`.
+Both sides use all 12 layers, mean pooling and dropout of 0.1. Times include tokenising, and ours
+include compiling; neither includes loading weights. PyTorch's epoch is scaled up from a fifth of
+its steps, after two to warm up. Run `python benchmarks/encoder.py [ENCODER]`.
 """
 
 import sys
@@ -30,20 +31,41 @@ def torch_embed(model, tokenizer, texts):
     return vectors.numpy()[np.argsort(order)]
 
 
-def torch_epoch(model, tokenizer, texts, labels):
+def torch_epoch_seconds(model, tokenizer, texts, labels):
     head = torch.nn.Linear(model.config.hidden_size, 2)
     parameters = [*model.train().parameters(), *head.parameters()]
     optimizer = torch.optim.AdamW(parameters, lr=1e-5, fused=True)
-    losses = []
-    for rows in torch.randperm(len(texts)).split(BATCH):
-        logits = head(pooled(model, tokenizer, [texts[i] for i in rows]))
-        loss = torch.nn.functional.cross_entropy(logits, labels[rows])
+
+    def train(batches):
+        for rows in batches:
+            logits = head(pooled(model, tokenizer, [texts[i] for i in rows]))
+            torch.nn.functional.cross_entropy(logits, labels[rows]).backward()
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+
+    batches = torch.randperm(len(texts)).split(BATCH)
+    train(batches[:2])
+    share = batches[2 : 2 + len(batches) // 5]
+    return timed(lambda: train(share))[1] * len(batches) / len(share)
+
+
+def check_one_step(name, model, tokenizer, texts, labels):
+    """Without dropout, a step of Adam from the same weights must lead to the same loss."""
+    options = {"encoder": name, "pool_layers": "last", "head": "linear", "validation_fraction": 0}
+    options |= {"dropout": 0.0, "schedule": "constant", "class_weight": "none", "weight_decay": 0.0}
+    ours = qjax.TextClassifier(**options, epochs=2, learning_rate=0.0, encoder_learning_rate=1e-5)
+    ours.fit(texts, labels)
+    kernel = torch.tensor(np.asarray(ours.model_.network.head.readout.kernel[...]))
+    optimizer = torch.optim.Adam(model.parameters(), lr=1e-5, fused=True)
+    for record in ours.history_:
+        logits = pooled(model, tokenizer, texts) @ kernel
+        loss = torch.nn.functional.cross_entropy(logits, torch.tensor(labels))
+        np.testing.assert_allclose(record["loss"], loss.item(), atol=1e-3)
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
-        losses.append(loss.item())
-    return float(np.mean(losses))
 
 
 def main(name="FacebookAI/xlm-roberta-base"):
@@ -65,23 +87,13 @@ def main(name="FacebookAI/xlm-roberta-base"):
         flush=True,
     )
 
-    recipe = {"learning_rate": 1e-5, "encoder_learning_rate": 1e-5, "schedule": "constant"}
-    plain = {
-        "class_weight": "none",
-        "dropout": 0.0,
-        "encoder_dropout": 0.1,
-        "validation_fraction": 0,
-    }
-    classifier = qjax.TextClassifier(
-        encoder=name, pool_layers="last", head="linear", epochs=1, **recipe, **plain
-    )
-    [epoch] = classifier.fit(texts, labels).history_
-    our_time = epoch["seconds"] + timed(lambda: classifier.model_.featurize(texts))[1]
-    loss, their_time = timed(lambda: torch_epoch(model, tokenizer, texts, torch.tensor(labels)))
-    # Order, dropout and initial heads differ, so the losses agree only roughly.
-    np.testing.assert_allclose(epoch["loss"], loss, atol=0.03)
-    work = f"fine-tune one epoch (mean loss {epoch['loss']:.3f} and {loss:.3f})"
-    print(row(work, our_time, their_time, ratio(their_time, our_time)))
+    check_one_step(name, model, tokenizer, texts[:BATCH], labels[:BATCH])
+    options = {"pool_layers": "last", "encoder_dropout": 0.1, "epochs": 1, "validation_fraction": 0}
+    classifier = qjax.TextClassifier(encoder=name, **options).fit(texts, labels)
+    tokenising = timed(lambda: classifier.model_.featurize(texts))[1]
+    our_time = classifier.history_[0]["seconds"] + tokenising
+    their_time = torch_epoch_seconds(model, tokenizer, texts, torch.tensor(labels))
+    print(row("fine-tune one epoch", our_time, their_time, ratio(their_time, our_time)))
 
 
 if __name__ == "__main__":

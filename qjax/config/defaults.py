@@ -103,16 +103,18 @@ def qlm_defaults(chosen: Mapping[str, Any]) -> Values:
         "preset": None,
         "ngrams": 2,
         "dimension": 8,
-        "measurements": 1000,
+        "measurements": 128,
+        "window_pooling": "mean",
     }
-    values |= {"scale_readout": True, "dropout": 0.1, "input_dropout": 0.1} | TRAINING
+    values |= {"scale_readout": True, "dropout": 0.0, "input_dropout": 0.1} | TRAINING
     if integer_list(chosen.get("ngrams", 2)) != [1]:
         values |= _stepper(chosen, "gauss4")
     if values.get("method") == "original":
         values["entangling_layers"] = chosen.get("entangling_layers", 2)
         values |= {"hidden_size": 256} if values["entangling_layers"] == 2 else {}
     if "encoder" not in chosen:
-        return values | {"lowercase": True, "max_length": 4096, "word_spread": 0.1}
+        values |= {"learning_rate": 4e-3, "input_dropout": 0.5, "patience": 0}
+        return values | {"lowercase": True, "max_length": 4096, "word_spread": 0.02}
     values |= {name: value for name, value in ENCODER.items() if name != "pooling"}
     return values | {"freeze": False} | ({} if chosen.get("freeze") else _TUNING)
 
@@ -121,7 +123,7 @@ def qlm_preset(chosen: Mapping[str, Any]) -> Values:
     """Fan et al.'s QLM-EE-QRK4. They give ranges, of which these match their parameter count."""
     sizes = {"ngrams": 2, "dimension": 8, "measurements": 1000, "word_spread": 1.0, "dropout": 0.1}
     training = {"epochs": 50, "learning_rate": 5e-4, "l2": 1e-3, "select_by": "accuracy"}
-    return _PUBLISHED | sizes | training | _fan_stepper(chosen, "qrk4")
+    return _PUBLISHED | sizes | {"window_pooling": "max"} | training | _fan_stepper(chosen, "qrk4")
 
 
 def qmnn_defaults(chosen: Mapping[str, Any]) -> Values:

@@ -78,7 +78,7 @@ class LayerOptions:
     dropout: float | None = option(float, "Dropout in the head.", minimum=0, below=1)
     hidden_size: int | None = option(int, "Width of the hidden layer.", minimum=1)
     scale_readout: bool | None = option(
-        bool, "Bring measurements to unit scale: 2^(qubits/2)·<Z>, or d·p − 1."
+        bool, "Bring the measurements to a standard scale before the last layers."
     )
 
 
@@ -133,6 +133,9 @@ class WindowOptions:
     )
     measurements: int | None = option(
         int, "Measurement vectors for each width.", minimum=1, below=100_001
+    )
+    window_pooling: str | None = option(
+        str, "How to pool outcomes over a text.", choices=("mean", "max")
     )
     entangling_layers: int | None = option(
         int, "Layers of the original map: 1 or 2.", minimum=1, below=3

@@ -18,7 +18,7 @@ _NARROW, _WIDE = 48, 128
 
 
 class Packed(NamedTuple):
-    """A batch of texts. The first three arrays are `(rows, width)`, the last two `(texts,)`."""
+    """A batch of texts. The first three arrays are `(rows, width)`, and the last `(texts,)`."""
 
     ids: NDArray[Any]
     """Or stored vectors in their place, `(rows, width, size)`."""
@@ -28,7 +28,6 @@ class Packed(NamedTuple):
     """Which text each token is from; −1 for padding."""
     starts: NDArray[np.int32]
     """Where each text begins, in the flattened rows."""
-    lengths: NDArray[np.int32]
 
 
 def fill_rows(lengths: Indices, width: int, attempt: int = 0) -> list[Indices]:
@@ -147,10 +146,8 @@ class TokenInputs:
             return cells
 
         ids = self.ids[self.offsets[texts][segments] + positions]
-        per_text = np.pad(np.stack([starts, lengths]), ((0, 0), (0, slots - len(texts))))
-        arrays = Packed(
-            grid(ids, 0), grid(positions, 0), grid(segments, -1), *per_text.astype(np.int32)
-        )
+        firsts = np.pad(starts, (0, slots - len(texts))).astype(np.int32)
+        arrays = Packed(grid(ids, 0), grid(positions, 0), grid(segments, -1), firsts)
         return Chunk(arrays, padded(texts, slots))
 
 

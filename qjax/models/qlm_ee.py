@@ -29,7 +29,7 @@ MAX_WINDOW_SIZE = 4096
 
 
 class QlmNetwork(nnx.Module):
-    """Word states, the peak measurements of windows of each width, and an affine head."""
+    """Word states, the pooled measurements of windows of each width, and an affine head."""
 
     def __init__(
         self, settings: Values, words: WordStates | ContextStates, num_classes: int, rngs: nnx.Rngs
@@ -42,7 +42,9 @@ class QlmNetwork(nnx.Module):
                 entangler = build_stepper(settings, size**width, rngs) or DenseMatrix(
                     size**width, settings.get("hidden_size"), rngs=rngs
                 )
-            return WindowMeasurement(width, size, outcomes, entangler, rngs=rngs)
+            return WindowMeasurement(
+                width, size, outcomes, entangler, pooling=settings["window_pooling"], rngs=rngs
+            )
 
         self.words = words
         self.windows = nnx.List(map(window, settings["ngrams"]))
@@ -56,8 +58,10 @@ class QlmNetwork(nnx.Module):
         states, segments = self.words(batch, key), jnp.ravel(batch.segments)
         features = []
         for window in self.windows:
-            peaks = window(*states, segments, len(batch.lengths))
-            features.append(self.size**window.width * peaks - 1 if self.scale_readout else peaks)
+            p = window(*states, segments, len(batch.starts))
+            # Outcomes lie near 1/d. The gain makes the head's pace independent of their number.
+            gain = 4 / (p.shape[1] * len(self.windows)) ** 0.5
+            features.append(gain * (self.size**window.width * p - 1) if self.scale_readout else p)
         return self.head(jnp.concatenate(features, axis=1), key)
 
     def named(self) -> Named:
@@ -91,7 +95,7 @@ class QlmEE(Model):
         """An encoder needs fewer epochs."""
         if "encoder" in self.settings:
             return Duration(usual_epochs=3, fewest_steps=150, most_epochs=20)
-        return Duration(usual_epochs=4, fewest_steps=500, most_epochs=100)
+        return Duration(usual_epochs=6, fewest_steps=600, most_epochs=100)
 
     @classmethod
     def create(

@@ -22,6 +22,7 @@ from qjax.nn.layers import (
     Tensors,
     dropout,
     prefixed,
+    segment_means,
     to_tensors,
     weight,
     within,
@@ -162,9 +163,8 @@ class Encoder(nnx.Module):
         """Return one vector for each text, `(texts, size)`."""
         if self.config.pooling == "first":
             return self.token_vectors(batch, key, jnp.asarray(batch.starts))
-        members = batch.segments.ravel() == jnp.arange(len(batch.lengths))[:, None]
-        shares = members / jnp.maximum(batch.lengths, 1)[:, None].astype(jnp.float32)
-        return jnp.matmul(shares, self.token_vectors(batch, key), precision="highest")
+        segments = jnp.ravel(batch.segments)
+        return segment_means(self.token_vectors(batch, key), segments, len(batch.starts))
 
     def token_vectors(
         self, batch: Packed, key: Array | None = None, wanted: Array | None = None

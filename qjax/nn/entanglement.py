@@ -12,7 +12,7 @@ from qjax.circuits import normalize
 from qjax.data.packing import Packed
 from qjax.data.words import BOUNDARY, UNKNOWN
 from qjax.nn.encoder import Encoder
-from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, weight
+from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, segment_means, weight
 from qjax.nn.operators import Operator, multiply, squared_overlaps
 
 _WORD_SITE, _VECTOR_SITE = 1, 2
@@ -104,10 +104,11 @@ class ContextStates(nnx.Module):
 
 
 class WindowMeasurement(nnx.Module):
-    """Entangle each window of `width` words, measure it, and keep each outcome's peak in a text.
+    """Entangle each window of `width` words, measure it, and pool the outcomes over each text.
 
     The window at position l starts at word l − ⌊width/2⌋. Its state is s = w₁ ⊗ … ⊗ w_width, and
-    outcome j has probability |vⱼ†e|² for e = Ws/‖Ws‖ and trained unit vectors vⱼ.
+    outcome j has probability |vⱼ†e|² for e = Ws/‖Ws‖ and trained unit vectors vⱼ. `pooling`
+    is "max", as published, or "mean", which measures the mixture of a text's windows.
     """
 
     def __init__(
@@ -117,9 +118,11 @@ class WindowMeasurement(nnx.Module):
         num_outcomes: int,
         entangler: Operator | None,
         *,
+        pooling: str = "max",
         rngs: nnx.Rngs,
     ) -> None:
-        self.width, self.entangler = width, nnx.data(entangler)
+        self.width, self.pooling = width, pooling
+        self.entangler = nnx.data(entangler)
         draw = host_rng(rngs).normal(size=(num_outcomes, 2 * size**width))
         left, _, right = np.linalg.svd(draw, full_matrices=False)
         vectors = left @ right
@@ -142,10 +145,12 @@ class WindowMeasurement(nnx.Module):
         return normalize(multiply(product, self.entangler.propagator().T))
 
     def __call__(self, words: Array, boundary: Array, segments: Array, num_texts: int) -> Array:
-        """Return the peak probabilities, `(num_texts, num_outcomes)`."""
+        """Return the pooled probabilities, `(num_texts, num_outcomes)`."""
         vectors = lax.complex(*jnp.split(self.unit_rows[...], 2, axis=1))
         probabilities = squared_overlaps(self.states(words, boundary, segments), vectors.conj())
-        return _segment_peaks(probabilities, segments, num_texts)
+        if self.pooling == "max":
+            return _segment_peaks(probabilities, segments, num_texts)
+        return segment_means(probabilities, segments, num_texts)
 
     def named(self) -> Named:
         """The weights, by their saved names."""

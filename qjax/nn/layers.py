@@ -58,6 +58,13 @@ def assign(named: Named, tensors: Tensors) -> None:
         variable.set_value(jax.device_put(tensors[name]))
 
 
+def segment_means(values: Array, segments: Array, count: int) -> Array:
+    """Average the rows of `values` by segment, as one product; segment −1 is padding."""
+    members = (segments == jnp.arange(count)[:, None]).astype(values.dtype)
+    shares = members / jnp.maximum(members.sum(axis=1, keepdims=True), 1)
+    return jnp.matmul(shares, values, precision="highest")
+
+
 def dropout(x: Array, rate: float, key: Array | None, site: int | Array = 0) -> Array:
     """Zero each value with probability `rate` and rescale the rest; with no key, do nothing.
 

@@ -24,7 +24,7 @@ def test_packing_holds_every_token_once_in_its_place(lengths):
                 assert mine.any(axis=1).sum() == 1
                 assert_array_equal(packed.ids[mine], np.arange(offsets[text], offsets[text + 1]))
                 assert_array_equal(packed.positions[mine], np.arange(lengths[text]))
-                assert (packed.starts[slot], packed.lengths[slot]) == (mine.argmax(), lengths[text])
+                assert packed.starts[slot] == mine.argmax()
 
 
 def test_training_batches_share_one_tight_shape(rng):

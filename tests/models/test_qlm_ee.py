@@ -46,17 +46,24 @@ def literal_logits(weights, ids, settings):
     for width in settings["ngrams"]:
         real, imag = jnp.split(weights[f"window{width}.vectors"], 2, axis=1)
         states = [window_state(weights, ids, k, width, settings) for k in range(len(ids))]
-        peaks = jnp.max(jnp.abs((real - 1j * imag) @ jnp.stack(states, axis=1)) ** 2, axis=1)
-        features.append(3**width * peaks - 1 if settings["scale_readout"] else peaks)
+        pool = getattr(jnp, settings["window_pooling"])
+        p = pool(jnp.abs((real - 1j * imag) @ jnp.stack(states, axis=1)) ** 2, axis=1)
+        features.append(4 / 7**0.5 * (3**width * p - 1) if settings["scale_readout"] else p)
     return jnp.concatenate(features) @ weights["head.readout.kernel"] + weights["head.readout.bias"]
 
 
 @pytest.mark.parametrize(
     "options",
     [
-        {"method": "original", "hidden_size": 5, "ngrams": "1-3", "scale_readout": False},
+        {
+            "method": "original",
+            "hidden_size": 5,
+            "ngrams": "1-3",
+            "window_pooling": "max",
+            "scale_readout": False,
+        },
         {"method": "original", "entangling_layers": 1, "ngrams": 2},
-        {"method": "qrk4", "alpha": 0.3, "ngrams": 3},
+        {"method": "qrk4", "alpha": 0.3, "ngrams": 3, "window_pooling": "max"},
         {"method": "cayley", "alpha": 0.8, "ngrams": 2},
     ],
 )
