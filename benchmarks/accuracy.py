@@ -1,10 +1,15 @@
-"""What the defaults score. Run `python benchmarks/accuracy.py [cr] [cr-frozen] [itacola]`."""
+"""What the defaults score. Run `python benchmarks/accuracy.py [STUDY ...]`.
+
+Every fit chooses its epoch or its penalty without seeing the rows that it is scored on.
+"""
 
 import sys
 
 import numpy as np
 import pandas as pd
-from harness import header, row, start, timed
+from harness import header, row, start
+from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -12,57 +17,78 @@ from sklearn.preprocessing import StandardScaler
 
 import qjax
 
+ROBERTA = "FacebookAI/roberta-base"
 
-def cross_validate(title, estimator):
-    """Score 5 folds of all of CR. Each fit chooses its epoch or penalty within its own rows."""
-    corpus = qjax.load_corpus("cr")
+
+def report(corpus, title, scores):
+    print(row(corpus, title, f"{np.mean(scores):.3f} ± {np.std(scores, ddof=1):.3f}"), flush=True)
+
+
+def cross_validate(name, title, estimator):
+    """Report accuracy over 5 folds of a whole corpus."""
+    corpus = qjax.load_corpus(name)
     table = pd.concat([corpus.train, corpus.validation, corpus.test], ignore_index=True)
     folds = StratifiedGroupKFold(5, shuffle=True, random_state=0)
-    scores, seconds = timed(
-        lambda: cross_val_score(
-            estimator, table["text"], table["label"], groups=table["text"], cv=folds
-        )
-    )
-    print(
-        row(
-            f"CR, {title}", f"accuracy {scores.mean():.3f} ± {scores.std(ddof=1):.3f}", seconds / 5
-        ),
-        flush=True,
+    texts, labels = table["text"], table["label"]
+    report(
+        name,
+        title,
+        cross_val_score(estimator, texts, labels, groups=texts, cv=folds, error_score="raise"),
     )
 
 
-def cr():
-    cross_validate("defaults", qjax.TextClassifier())
+def tuned():
+    cross_validate("cr", "transfer, defaults", qjax.TextClassifier())
 
 
-def cr_frozen():
-    cross_validate("`--freeze`", qjax.TextClassifier(freeze=True))
+def frozen():
+    cross_validate("cr", "transfer, `--freeze`", qjax.TextClassifier(freeze=True))
     grid = {
         "standardscaler": [StandardScaler(), None],
         "logisticregression__C": np.logspace(-4, 2, 13),
     }
     search = GridSearchCV(make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000)), grid)
     cross_validate(
-        "tuned logistic regression, same features", make_pipeline(qjax.TextEncoder(), search)
+        "cr", "tuned logistic regression, same features", make_pipeline(qjax.TextEncoder(), search)
     )
 
 
-def itacola():
-    corpus = qjax.load_corpus("itacola")
+def qlm_ee():
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    search = GridSearchCV(LogisticRegression(solver="liblinear"), {"C": [1, 10, 100]}, cv=3)
+    for name in ("cr", "mr"):
+        cross_validate(name, "QLM-EE from scratch", qjax.TextClassifier(model="qlm-ee"))
+        cross_validate(name, "tuned TF-IDF logistic regression", make_pipeline(words, search))
+
+
+def qlm_ee_encoder():
+    for name in ("cr", "mr"):
+        model = qjax.TextClassifier(model="qlm-ee", encoder=ROBERTA, freeze=True)
+        cross_validate(name, "QLM-EE on frozen RoBERTa", model)
+
+
+def qmnn():
+    """Report weighted F1 on MELD's test set over 3 seeds."""
+    meld = qjax.load_corpus("meld")
     train, validation, test = (
-        (t["text"], t["label"]) for t in (corpus.train, corpus.validation, corpus.test)
+        (part, part["label"]) for part in (meld.train, meld.validation, meld.test)
     )
-    for head in ("quantum", "linear"):
-        model = qjax.TextClassifier(encoder="FacebookAI/xlm-roberta-base", head=head)
-        _, seconds = timed(lambda model=model: model.fit(*train, validation=validation))
-        scores = model.evaluate(*test)
-        text = f"test MCC {scores['mcc']:.3f}, accuracy {scores['accuracy']:.3f}"
-        print(row(f"ItaCoLA, XLM-R, {head} head", text, seconds), flush=True)
+    model = qjax.DialogueClassifier(encoder=ROBERTA, modalities=meld.modalities)
+    fits = [
+        clone(model).set_params(random_state=seed).fit(*train, validation=validation)
+        for seed in range(3)
+    ]
+    curves = np.array(
+        [[record["validation_weighted_f1"] for record in fit.history_] for fit in fits]
+    )
+    report("meld", "QMNN on frozen RoBERTa: validation, epoch 3", curves[:, 2])
+    report("meld", "the same: validation, best epoch", curves.max(axis=1))
+    report("meld", "the same: test", [fit.evaluate(*test)["weighted_f1"] for fit in fits])
 
 
 if __name__ == "__main__":
     start()
-    print(header("model", "score", "s a fit"))
-    studies = {"cr": cr, "cr-frozen": cr_frozen, "itacola": itacola}
+    print(header("corpus", "model", "score"))
+    studies = {study.__name__: study for study in (tuned, frozen, qlm_ee, qlm_ee_encoder, qmnn)}
     for name in sys.argv[1:] or studies:
         studies[name]()

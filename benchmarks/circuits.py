@@ -7,6 +7,7 @@ Each library computes the value of one loss, and its gradient in features and we
 import functools
 import importlib
 import sys
+import warnings
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +27,7 @@ def ours(kind, num_qubits):
 def pennylane(kind, num_qubits):
     import pennylane as qml
 
+    warnings.filterwarnings("ignore", "Explicitly requested dtype")
     # PennyLane 0.45 needs this name, which JAX 0.11 removed.
     jax.core.is_concrete = importlib.import_module("jax._src.core").is_concrete
     template = qml.BasicEntanglerLayers if kind == "basic" else qml.StronglyEntanglingLayers

@@ -11,7 +11,7 @@ from harness import header, in_new_process, ratio, row, start, timed
 
 import qjax
 
-QUBITS, DEPTH, EPOCHS, RATE = 10, 6, 7, 1e-2
+QUBITS, DEPTH, EPOCHS, BATCH, RATE = 10, 6, 7, 32, 1e-2
 
 
 def data():
@@ -27,7 +27,7 @@ def classifier(**options):
 
 def fit_ours():
     model, (X, y) = classifier(learning_rate=RATE), data()
-    return timed(lambda: model.fit(X, y).history_[-1]["loss"])
+    return timed(lambda: model.fit(X, y).history_)[1]
 
 
 def torch_head(tensors):
@@ -49,35 +49,34 @@ def torch_head(tensors):
 
 
 def fit_theirs(head, X, y):
-    optimizer = torch.optim.Adam(head.parameters(), lr=RATE)
+    """Return each epoch's mean loss."""
+    X, y = torch.nn.functional.normalize(torch.tensor(X)), torch.tensor(y)
+    optimizer, history = torch.optim.Adam(head.parameters(), lr=RATE), []
     for _ in range(EPOCHS):
         losses = []
-        for rows in torch.randperm(len(y)).split(32):
+        for rows in torch.randperm(len(y)).split(BATCH):
             loss = torch.nn.functional.cross_entropy(head(X[rows]), y[rows])
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             losses.append(loss.item())
-    return float(np.mean(losses))
+        history.append(np.mean(losses))
+    return history
 
 
 def main():
     start("pennylane", "torch")
     torch.manual_seed(0)
-    our_loss, our_time = in_new_process(fit_ours)
+    our_time = in_new_process(fit_ours)
     X, y = data()
-    untrained = classifier(learning_rate=0.0, epochs=1).fit(X, y)
-    head = torch_head(untrained.model_.export().tensors)
-    unit = torch.nn.functional.normalize(torch.tensor(X))
-    np.testing.assert_allclose(
-        head(unit[:64]).softmax(1).detach(), untrained.predict_proba(X[:64]), atol=1e-5
-    )
-    loss, their_time = timed(lambda: fit_theirs(head, unit, torch.tensor(y)))
-    # The order of the examples differs, so the final losses agree only roughly.
-    np.testing.assert_allclose(our_loss, loss, atol=0.03)
+    initial = classifier(learning_rate=0.0, epochs=1).fit(X, y).model_.export().tensors
+    # On a single batch the order of examples cannot differ, so the losses must agree at each step.
+    ours = classifier(learning_rate=RATE).fit(X[:BATCH], y[:BATCH]).history_
+    theirs = fit_theirs(torch_head(initial), X[:BATCH], y[:BATCH])
+    np.testing.assert_allclose([record["loss"] for record in ours], theirs, atol=1e-4)
+    their_time = timed(lambda: fit_theirs(torch_head(initial), X, y))[1]
     print(header("work", "qjax, s", "TorchLayer, s", "ratio"))
-    work = f"fit the head (last loss {our_loss:.3f} and {loss:.3f})"
-    print(row(work, our_time, their_time, ratio(their_time, our_time)))
+    print(row("fit the head", our_time, their_time, ratio(their_time, our_time)))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """Any ansatz, rewritten as a list of identical steps.
 
-A step is one matrix on the leading wires, followed by one gather. The gather applies all the CNOTs,
-CZs and SWAPs that are due, and brings the wires of the next step to the front. The matrix is a
-Kronecker product of slots, and a slot is a product of gates on the same few wires.
+A step is a few matrices on consecutive blocks of the leading wires, followed by one gather. The
+gather applies all the CNOTs, CZs and SWAPs that are due, and brings the wires of the next step to
+the front. A block's matrix is a Kronecker product of slots, and a slot is a product of gates on the
+same few wires.
 """
 
 import functools
@@ -17,7 +18,7 @@ from qjax.circuits import bits
 from qjax.circuits.ansatz import Ansatz, Operation
 from qjax.circuits.gates import FIXED, ROTATIONS, SHUFFLES
 
-_WIRES_PER_STEP = 4
+_WIRES_IN_LONE_BLOCK, _WIRES_PER_BLOCK = 4, 3
 _GATES_PER_SLOT = 16
 
 _Shuffles = tuple[tuple[str, tuple[int, ...]], ...]
@@ -44,6 +45,10 @@ class Schedule:
     """
 
     num_qubits: int
+    blocks: tuple[int, ...]
+    """How many slots each block has."""
+    trailing_size: int
+    """The dimension of the wires after the blocks."""
     terms: NDArray[Any]
     kind: NDArray[np.int32]
     rate: NDArray[np.float64]
@@ -68,19 +73,26 @@ class _Moment:
 
 
 @functools.lru_cache(maxsize=64)
-def schedule(ansatz: Ansatz, depth: int) -> Schedule:
-    """Fuse `depth` layers of the ansatz into steps."""
+def schedule(ansatz: Ansatz, depth: int, *, several_blocks: bool) -> Schedule:
+    """Fuse `depth` layers of the ansatz into steps.
+
+    With `several_blocks`, a layer of one-qubit gates is a single step, which saves gathers. The
+    later blocks are then efficient only on a batch of states.
+    """
     num_qubits = ansatz.num_qubits
     operations = list(ansatz.operations(depth))
-    width = _step_width(num_qubits)
     couples = any(len(op.wires) == 2 and op.name not in SHUFFLES for op in operations)
-    slot_width = width if couples else 1
+    if several_blocks and not couples and num_qubits > _WIRES_IN_LONE_BLOCK:
+        widths = _even_widths(num_qubits, _WIRES_PER_BLOCK)
+    else:
+        widths = _even_widths(num_qubits, _WIRES_IN_LONE_BLOCK)[:1]
+    slot_width = widths[0] if couples else 1
 
     steps: list[list[_Slot]] = []
     shuffles: list[_Shuffles] = []
     for moment in _moments(operations, num_qubits, slot_width):
         slots = _fill_slots(dict.fromkeys(moment.groups.values()), slot_width)
-        count = width // slot_width
+        count = sum(widths) // slot_width
         chunks = [slots[start : start + count] for start in range(0, len(slots), count)] or [[]]
         steps += [chunk + [_Slot() for _ in range(count - len(chunk))] for chunk in chunks]
         shuffles += [()] * (len(chunks) - 1) + [tuple(moment.shuffles)]
@@ -96,6 +108,8 @@ def schedule(ansatz: Ansatz, depth: int) -> Schedule:
     gather = [distinct.setdefault(move, len(distinct)) for move in moves]
     return Schedule(
         num_qubits,
+        tuple(width // slot_width for width in widths),
+        2 ** (num_qubits - sum(widths)),
         *_gate_tables(steps, slot_width),
         gather=np.array(gather, np.int32),
         forward=_gathers((gates[::-1], after, before) for gates, before, after in distinct),
@@ -103,9 +117,9 @@ def schedule(ansatz: Ansatz, depth: int) -> Schedule:
     )
 
 
-def _step_width(num_qubits: int) -> int:
-    """Return the narrowest width that covers the wires in the fewest steps."""
-    return -(-num_qubits // -(-num_qubits // _WIRES_PER_STEP))
+def _even_widths(num_qubits: int, widest: int) -> list[int]:
+    """Cut the wires into the fewest blocks, as evenly as possible and the wider ones first."""
+    return [len(block) for block in np.array_split(range(num_qubits), -(-num_qubits // widest))]
 
 
 def _moments(operations: list[Operation], num_qubits: int, slot_width: int) -> list[_Moment]:

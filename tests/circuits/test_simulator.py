@@ -53,9 +53,10 @@ def random_states(rng, count, num_qubits):
 )
 def test_values_and_gradients_match_pennylane(kind, num_qubits, rng):
     ours, theirs, extra = ENTANGLERS[kind]
-    x = rng.normal(size=(2, 2**num_qubits))
+    batch = 8 if num_qubits in (5, 7, 8, 10, 12) else 2
+    x = rng.normal(size=(batch, 2**num_qubits))
     weights = rng.uniform(0, 2 * np.pi, (3, num_qubits, *extra))
-    mix, probe = rng.normal(size=(2, num_qubits)), random_states(rng, 2, num_qubits)
+    mix, probe = rng.normal(size=(batch, num_qubits)) / 2, random_states(rng, batch, num_qubits)
     signs = np.array(
         [qml.Z(k).eigvals()[np.indices([2] * num_qubits)[k].ravel()] for k in range(num_qubits)]
     ).T
@@ -140,14 +141,14 @@ GATE_SETS = {
 }
 
 
-@pytest.mark.parametrize("num_qubits", [2, 7])
+@pytest.mark.parametrize(("num_qubits", "batch"), [(2, 3), (7, 3), (7, 8)])
 @pytest.mark.parametrize("gate_set", GATE_SETS)
-def test_own_ansatz_matches_pennylane(gate_set, num_qubits, rng, float64):
+def test_own_ansatz_matches_pennylane(gate_set, num_qubits, batch, rng, float64):
     cycle = [random_layer(rng, num_qubits, GATE_SETS[gate_set]) for _ in range(2)]
     ansatz = Ansatz(num_qubits, [gates for gates, _ in cycle])
     assert Ansatz.from_dict(json.loads(json.dumps(ansatz.to_dict()))) == ansatz
     weights = rng.normal(size=ansatz.weight_shape(3))
-    states, probe = random_states(rng, 3, num_qubits), random_states(rng, 3, num_qubits)
+    states, probe = (random_states(rng, batch, num_qubits) for _ in range(2))
 
     def theirs(states, w):
         return run_pennylane(states, lambda _: [cycle[k % 2][1](w[k]) for k in range(3)])
@@ -231,8 +232,11 @@ def lowered(kind, depth, num_qubits=4, batch=2):
 
 
 @pytest.mark.parametrize("kind", ENTANGLERS)
-def test_the_program_does_not_grow_with_depth(kind):
-    shallow, deep = (len(lowered(kind, depth).as_text().splitlines()) for depth in (2, 200))
+@pytest.mark.parametrize("num_qubits", [4, 7])
+def test_the_program_does_not_grow_with_depth(kind, num_qubits):
+    shallow, deep = (
+        len(lowered(kind, depth, num_qubits, 8).as_text().splitlines()) for depth in (2, 200)
+    )
     assert deep <= shallow + 5
 
 
