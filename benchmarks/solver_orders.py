@@ -17,11 +17,13 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
+from threadpoolctl import ThreadpoolController
 
 import qjax
 
 FIXED_STEP = [name for name in qjax.METHOD_NAMES if qjax.get_method(name).order]
 COLOURS = dict(zip(qjax.METHOD_NAMES, colormaps["tab20"].colors, strict=False))
+BLAS = ThreadpoolController()
 DURATION, TARGET = 10.0, 1e-8
 
 
@@ -126,8 +128,9 @@ def with_diffrax_propagator(solver, tolerance, terms, states):
     return states @ with_diffrax(solver, tolerance, terms, jnp.eye(states.shape[1], dtype=complex))
 
 
+@BLAS.wrap(limits=1)
 def with_scipy(tolerance, terms, states):
-    """`expm` for constant H, and DOP853 on the propagator for driven H."""
+    """`expm` for constant H, and DOP853 on the propagator for driven H. One thread is fastest."""
     if len(terms) == 1:
         return states @ expm(-1j * DURATION * terms[0]).T
     hamiltonian, identity = hamiltonian_of(terms, np.cos), np.eye(len(terms[0]), dtype=complex)
@@ -221,8 +224,10 @@ def work(title, terms, states, names, axes=None):
             cells += (
                 [1e3 * seconds[name], ratio(rival, seconds[name])] if name in seconds else ["", ""]
             )
-        has_setting = name != "exact" and (name != "SciPy" or len(terms) > 1)
-        yield row(name, f"{setting:.3g}" * has_setting, f"{error:.0e}", *cells)
+        has_setting = name not in ("exact", "adaptive") and (name != "SciPy" or len(terms) > 1)
+        yield row(
+            name, f"{setting:.3g}" * has_setting, f"{error:.0e}" if error else "reference", *cells
+        )
 
 
 ON_STATES = ["diffrax Tsit5", "diffrax Dopri8"]

@@ -13,8 +13,8 @@ from qjax.evolution.tableau import Tableau, Taylor
 
 Rescale = Callable[[Array], Array]
 
-_STORED_VALUES = 2**22
-"""Steps times d², past which steps are recomputed for the gradient and not stored."""
+_STORED_VALUES = 2**16
+"""Steps times d², past which recomputing steps for the gradient is faster than storing them."""
 _MATRIX_SPEEDUP = 8
 """A product with fewer columns than this costs about as much, being bound by memory."""
 
@@ -40,7 +40,8 @@ def advance(
     step: Callable[[Array, Array], Array] = functools.partial(method.increment, hamiltonian, h=h)
     on_propagator = rescale is None and (columns is None or count > size)
 
-    if isinstance(hamiltonian, Constant) and _worth_building(method, num_steps, count, size):
+    constant = isinstance(hamiltonian, Constant)
+    if constant and _worth_building(method, num_steps, count, size):
         change = step(identity, start)
         squarings = 1.5 * (num_steps.bit_length() - 1) * size
         if rescale is None and squarings + count <= num_steps * max(count, _MATRIX_SPEEDUP):
@@ -50,12 +51,9 @@ def advance(
 
     origin = identity if on_propagator else states
     times = start + h * jnp.arange(num_steps, dtype=h.dtype)
-    final = _repeat(
-        jax.checkpoint(step) if num_steps * size**2 > _STORED_VALUES else step,
-        origin,
-        times,
-        rescale,
-    )
+    if num_steps * size**2 > _STORED_VALUES and not constant:
+        step = jax.checkpoint(step)
+    final = _repeat(step, origin, times, rescale)
     return product(final, columns) if on_propagator and columns is not None else final
 
 

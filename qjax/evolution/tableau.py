@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from numpy.polynomial import Polynomial, legendre
 
-from qjax.evolution.algebra import polynomial_increment, product, rational_increment
+from qjax.evolution.algebra import SERIES_DEGREE, polynomial_increment, product, rational_change
 from qjax.evolution.method import Constant, Hamiltonian, constant_matrix
 
 
@@ -88,16 +88,18 @@ class Tableau:
 
     def apply_stability_function(self, z: Array, columns: Array) -> Array:
         """Return (R(z) − 1)·columns, where R(−ihH) is the step for a constant H."""
-        # R's denominator is det(1 − za), and its numerator has no higher degree.
-        below = np.poly(np.array(self.a)).real
-        above = np.convolve(below, self._series)[: len(self.b)]
-        return rational_increment(above.tolist(), below[1:].tolist(), z, columns)
+        # R's denominator is det(1 − za), so its poles are the inverse eigenvalues of a.
+        roots = np.linalg.eigvals(self.a)
+        radius = 1 / max(float(np.abs(roots).max()), 1e-3)
+        return product(
+            rational_change(self._series, np.poly(roots).real.tolist(), radius, z), columns
+        )
 
     @functools.cached_property
     def _series(self) -> list[float]:
         """The Taylor coefficients b·aᵏ·1 of R, from the first power of z."""
         a, row, series = np.array(self.a), np.array(self.b), []
-        for _ in self.b:
+        for _ in range(max(len(self.b), 0 if self.explicit else SERIES_DEGREE)):
             series.append(float(row.sum()))
             row = row @ a
         return series

@@ -11,9 +11,10 @@ from jax import Array, lax
 from qjax.circuits import normalize
 from qjax.data.packing import Packed
 from qjax.data.words import BOUNDARY, UNKNOWN
+from qjax.evolution.algebra import product
 from qjax.nn.encoder import Encoder
 from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, segment_means, weight
-from qjax.nn.operators import Operator, multiply, squared_overlaps
+from qjax.nn.operators import Operator, squared_overlaps
 
 _WORD_SITE, _VECTOR_SITE = 1, 2
 
@@ -139,10 +140,10 @@ class WindowMeasurement(nnx.Module):
             return jnp.where(same_text[:, None], jnp.roll(words, -offset, axis=0), boundary)
 
         members = [neighbour(k - self.width // 2) for k in range(self.width)]
-        product = functools.reduce(jax.vmap(jnp.kron), members)
+        joint = functools.reduce(jax.vmap(jnp.kron), members)
         if self.entangler is None:
-            return product
-        return normalize(multiply(product, self.entangler.propagator().T))
+            return joint
+        return normalize(product(joint, self.entangler.propagator().T))
 
     def __call__(self, words: Array, boundary: Array, segments: Array, num_texts: int) -> Array:
         """Return the pooled probabilities, `(num_texts, num_outcomes)`."""

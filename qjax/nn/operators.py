@@ -9,6 +9,7 @@ import numpy as np
 from flax import nnx
 from jax import Array, lax
 
+from qjax.evolution.algebra import product, side_by_side
 from qjax.nn.hamiltonian import HamiltonianLayer
 from qjax.nn.layers import Named, host_rng, weight
 
@@ -41,7 +42,7 @@ class DenseMatrix(nnx.Module):
     def propagator(self) -> Array:
         """Return the product of the layers."""
         factors = [lax.complex(*pair[...]) for pair in self.kernel]
-        return functools.reduce(lambda total, factor: multiply(factor, total), factors)
+        return functools.reduce(lambda total, factor: product(factor, total), factors)
 
     def named(self) -> Named:
         """The weights, by their saved names."""
@@ -49,19 +50,6 @@ class DenseMatrix(nnx.Module):
 
 
 Operator = UnitaryMatrix | DenseMatrix | HamiltonianLayer
-
-
-def multiply(a: Array, b: Array) -> Array:
-    """Return the complex product a·b through one real product, which is faster on CPU."""
-    real_form = jnp.block([[b.real, b.imag], [-b.imag, b.real]])
-    return lax.complex(
-        *jnp.split(jnp.matmul(side_by_side(a), real_form, precision="highest"), 2, -1)
-    )
-
-
-def side_by_side(x: Array) -> Array:
-    """Return the real parts, then the imaginary ones, along the last axis."""
-    return jnp.concatenate([x.real, x.imag], axis=-1)
 
 
 def squared_overlaps(states: Array, rows: Array) -> Array:

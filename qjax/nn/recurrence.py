@@ -11,7 +11,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from qjax.circuits.measurement import squared_modulus
-from qjax.nn.operators import multiply, squared_overlaps
+from qjax.evolution.algebra import product
+from qjax.nn.operators import squared_overlaps
 
 LONGEST_FOR_VECTORS = 64
 """The vector form's cost grows with the square of a dialogue's length; the other's is linear."""
@@ -31,7 +32,7 @@ def measure_dialogues(
         v: The `(d, d)` measurement.
         logit: λ = σ(logit).
     """
-    inputs = multiply(states, u_x.T)
+    inputs = product(states, u_x.T)
     log_new, log_old = jax.nn.log_sigmoid(logit), jax.nn.log_sigmoid(-logit)
     if longest <= LONGEST_FOR_VECTORS:
         outcomes = _with_vectors(inputs, positions, longest, u_h, v, log_new, log_old)
@@ -56,7 +57,7 @@ def _with_vectors(
     def lengthen(
         carry: tuple[Array, Array], _: None
     ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-        view = multiply(carry[0], u_h)
+        view = product(carry[0], u_h)
         gain = lax.stop_gradient(jnp.sum(squared_modulus(view)) / size)
         return (view * lax.rsqrt(gain), carry[1] + log_old + jnp.log(gain)), carry
 
@@ -91,12 +92,10 @@ def _with_densities(
         states, position = utterance
         memory, log_trace = jax.tree.map(lambda a, b: jnp.where(position == 0, a, b), start, carry)
         shift = lax.stop_gradient(jnp.maximum(log_new, log_old + log_trace))
-        memory = jnp.exp(log_old + log_trace - shift) * multiply(
-            multiply(u_h, memory), u_h.conj().T
-        )
-        memory += jnp.exp(log_new - shift) * multiply(states.T, states.conj())
+        memory = jnp.exp(log_old + log_trace - shift) * product(product(u_h, memory), u_h.conj().T)
+        memory += jnp.exp(log_new - shift) * product(states.T, states.conj())
         trace = lax.stop_gradient(jnp.trace(memory).real)
-        outcomes = jnp.sum(multiply(v, memory) * v.conj(), axis=-1).real
+        outcomes = jnp.sum(product(v, memory) * v.conj(), axis=-1).real
         return (memory / trace, shift + jnp.log(trace)), jnp.maximum(outcomes, 0)
 
     return lax.scan(step, start, (inputs, positions))[1]

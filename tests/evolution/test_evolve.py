@@ -9,6 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
+from scipy.interpolate import pade
 from scipy.linalg import expm
 from scipy.stats import unitary_group
 
@@ -153,6 +154,17 @@ def test_quantum_like_methods_follow_the_papers_stage_equations(hamiltonian, flo
     k4 = f(v + alpha * k3)
     assert_allclose(step("qrk3-chain", 3), v + alpha * (k1 + k2 + k3), atol=1e-14)
     assert_allclose(step("qrk4-chain", 4), v + alpha * (k1 + k2 + k3 + k4), atol=1e-14)
+
+
+@pytest.mark.parametrize(("method", "degree"), [("cayley", 1), ("gauss4", 2), ("gauss6", 3)])
+def test_a_gauss_step_is_the_pade_approximant_at_any_size(method, degree, float64):
+    energies = np.linspace(-1, 1, 20)
+    hamiltonian, basis = with_spectrum(energies)
+    above, below = pade([1 / math.factorial(k) for k in range(2 * degree + 1)], degree)
+    for h in np.geomspace(0.01, 5, 40):
+        gains = above(-1j * h * energies) / below(-1j * h * energies)
+        step = qjax.propagator(hamiltonian, h, method=method, num_steps=1)
+        assert_allclose(step, (basis * gains) @ basis.conj().T, rtol=0, atol=2e-14)
 
 
 def test_a_hundred_quantum_like_stages_do_not_keep_the_norm():
