@@ -1,10 +1,12 @@
 """QMNN and QLM-EE beside direct PyTorch versions of the published equations.
 
 Each pair starts from the same weights, is checked to give the same logits, and trains with the
-published optimiser. Times are of warm epochs, batching included. Run `python benchmarks/networks.py`.
+published optimiser. Times are of warm epochs, batching included.
+Run `python benchmarks/networks.py`.
 """
 
 import statistics
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -73,9 +75,9 @@ def warm_epoch(model):
 
 def stepper_cost(title, make, data):
     """Fits take turns, so that a change in the machine's load falls on all of them."""
-    methods = ("euler", "qrk4", "rk4", "gauss4")
-    rounds = [[warm_epoch(make(method=method).fit(*data)) for method in methods] for _ in range(3)]
-    seconds = np.median(rounds, axis=0)
+    methods = ("original", "euler", "qrk4", "rk4", "gauss4")
+    rounds = [[warm_epoch(make(method=method).fit(*data)) for method in methods] for _ in range(2)]
+    seconds = np.mean(rounds, axis=0)
     return row(title, float(seconds[0]), *(f"{s / seconds[0] - 1:+.0%}" for s in seconds[1:]))
 
 
@@ -180,7 +182,11 @@ def qlm_ee():
 
 if __name__ == "__main__":
     start("torch")
+    # Random features teach nothing, so QMNN rightly settles on one class.
+    warnings.simplefilter("ignore", qjax.QjaxWarning)
     torch.manual_seed(0)
     print(header("work", "qjax, ms", "PyTorch, ms", "ratio"))
     costs = [qmnn(), qlm_ee()]
-    print(header("epoch", "`euler`, s", "`qrk4`", "`rk4`", "`gauss4`"), *costs, sep="\n")
+    print(
+        header("epoch", "`original`, s", "`euler`", "`qrk4`", "`rk4`", "`gauss4`"), *costs, sep="\n"
+    )

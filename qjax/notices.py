@@ -1,6 +1,7 @@
 """How the library speaks while it works: warnings, and progress on standard error."""
 
 import contextlib
+import io
 import re
 import sys
 import warnings
@@ -45,18 +46,19 @@ def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[
         return
     from tqdm import tqdm
 
+    # A log file gets a plain line now and then, where a terminal gets a moving bar.
+    moving = sys.stderr.isatty()
     with tqdm(
         desc=description,
         total=total,
         initial=done,
-        delay=1,
         leave=False,
-        # A log file gets a line now and then, not ten a second.
-        mininterval=0.1 if sys.stderr.isatty() else 30,
+        file=sys.stderr if moving else io.StringIO(),
+        mininterval=0.1 if moving else 30,
         maxinterval=60,
-        bar_format="{desc} {percentage:3.0f}% |{bar}| {elapsed} so far, {remaining} left",
+        bar_format="{desc} {percentage:3.0f}% |{bar:30}| {elapsed} so far, {remaining} left",
     ) as bar:
-        yield bar.update
+        yield bar.update if moving else lambda count: bar.update(count) and say(str(bar))
 
 
 def printable(text: str) -> str:

@@ -116,14 +116,16 @@ def _apply_one_block(plan: Schedule, states: Array, slots: Array) -> Array:
     def whole(slots: Array, which: Array) -> Array:
         return _gather(plan, _block_matrices(plan, 1, slots)[0], which)
 
-    def through(columns: Array) -> Array:
-        columns = columns.astype(jnp.result_type(columns, slots))
+    def through(columns: Array, matrices: Array) -> Array:
         return lax.scan(lambda x, matrix: (_matmul(matrix, x), None), columns, matrices)[0]
 
-    matrices, (count, size) = jax.vmap(whole)(slots, jnp.asarray(plan.gather)), states.shape
-    if count < size:
-        return through(states.T).T
-    return _matmul(states, through(jnp.eye(size, dtype=slots.dtype)).T)
+    matrices = jax.vmap(whole)(slots, jnp.asarray(plan.gather))
+    if len(states) < states.shape[1]:
+        return through(states.T.astype(jnp.result_type(states, slots)), matrices).T
+    operator = through(matrices[0], matrices[1:]).T
+    if jnp.iscomplexobj(operator) and not jnp.iscomplexobj(states):
+        return lax.complex(_matmul(states, operator.real), _matmul(states, operator.imag))
+    return _matmul(states, operator)
 
 
 def _run(plan: Schedule, columns: Array, slots: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 from qjax.config.defaults import Values
 from qjax.config.options import OPTIONS
 
-Layer = Callable[[Mapping[str, Any]], Values]
+Layer = Callable[[Values], Values]
 
 _DECIDING = ("model", "freeze", "head", "projection", "method", "entangling_layers", "use_text")
 

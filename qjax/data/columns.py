@@ -82,7 +82,9 @@ def column_texts(table: pd.DataFrame, column: str) -> pd.Series:
 
 
 def column_labels(table: pd.DataFrame, column: str) -> pd.Series:
-    """Return the trimmed labels of the rows that have one."""
+    """Return the trimmed labels of the rows that have one. A corpus's integers stay integers."""
+    if pd.api.types.is_integer_dtype(table[column]):
+        return table[column]
     cells = table[column][[bool(canonical(as_written(value))) for value in table[column]]]
     if len(cells) == 0:
         raise ValueError(f"No row has a label in column {column!r}.")

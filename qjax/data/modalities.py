@@ -23,26 +23,25 @@ def select_columns(
     """Expand each modality's names and `*` patterns to the table's columns."""
     if not isinstance(modalities, Mapping):
         raise ValueError(f"modalities is {modalities!r}; give a mapping from names to columns.")
+    actual = {folded(column): column for column in table.columns}
+    free = [key for key, column in actual.items() if column not in reserved]
     selected: dict[str, list[str]] = {}
     for name, wanted in modalities.items():
-        selected[str(name)] = columns = []
+        columns: list[str] = []
         for pattern in [wanted] if isinstance(wanted, str) else map(str, wanted):
-            exact = [c for c in table.columns if folded(c) == folded(pattern)]
-            found = exact or [
-                c
-                for c in table.columns
-                if c not in reserved and fnmatch.fnmatchcase(folded(c), folded(pattern))
-            ]
+            key = folded(pattern)
+            found = [key] if key in actual else fnmatch.filter(free, key)
             if not found:
                 raise ValueError(
                     f"No column matches {pattern!r}, of modality {name!r}, "
                     f"among {list(table.columns[:30])}."
                 )
-            columns += [column for column in found if column not in columns]
+            columns += map(actual.__getitem__, found)
         if not columns or set(columns) & set(reserved):
             raise ValueError(
                 f"Modality {name!r} must name feature columns, and none of {reserved}."
             )
+        selected[str(name)] = list(dict.fromkeys(columns))
     return selected
 
 

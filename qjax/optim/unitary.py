@@ -4,7 +4,6 @@ As everywhere in optax, complex gradients are G = ∂L/∂Re W + i·∂L/∂Im W
 what `jax.grad` returns, so pass `optax.tree.conj(gradients)`.
 """
 
-import functools
 from typing import Any
 
 import jax
@@ -12,7 +11,10 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-_matmul = functools.partial(jnp.matmul, precision="highest")
+from qjax.evolution.algebra import product
+from qjax.evolution.tableau import gauss_legendre
+
+_CAYLEY = gauss_legendre(1, "cayley")
 
 
 def unitary_sgd(learning_rate: optax.ScalarOrSchedule) -> optax.GradientTransformation:
@@ -44,10 +46,10 @@ def _cayley_update(step: Array, matrix: Array) -> Array:
             f"A parameter of shape {matrix.shape} is not square; send it to another optimiser "
             "with optax.partition."
         )
-    identity = jnp.eye(matrix.shape[-1], dtype=matrix.dtype)
-    outer = _matmul(step, matrix.conj().mT)
-    skew = outer - outer.conj().mT
-    change = -jnp.linalg.solve(identity + skew / 2, _matmul(skew, matrix))
+    if matrix.ndim > 2:
+        return jax.vmap(_cayley_update)(step, matrix)
+    outer = product(step, matrix.conj().T)
+    change = _CAYLEY.apply_stability_function(outer.conj().T - outer, matrix)
     # One Newton step towards the nearest unitary keeps rounding from adding up over training.
-    moved = matrix + change
-    return change + _matmul(moved, identity - _matmul(moved.conj().mT, moved)) / 2
+    moved, identity = matrix + change, jnp.eye(len(matrix), dtype=matrix.dtype)
+    return change + product(moved, identity - product(moved.conj().T, moved)) / 2

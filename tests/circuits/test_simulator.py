@@ -53,7 +53,7 @@ def random_states(rng, count, num_qubits):
 )
 def test_values_and_gradients_match_pennylane(kind, num_qubits, rng):
     ours, theirs, extra = ENTANGLERS[kind]
-    batch = 8 if num_qubits in (5, 7, 8, 10, 12) else 2
+    batch = 8 if num_qubits in (2, 3, 5, 7, 8, 10, 12) else 2
     x = rng.normal(size=(batch, 2**num_qubits))
     weights = rng.uniform(0, 2 * np.pi, (3, num_qubits, *extra))
     mix, probe = rng.normal(size=(batch, num_qubits)) / 2, random_states(rng, batch, num_qubits)

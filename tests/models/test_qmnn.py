@@ -71,6 +71,7 @@ def untrained(table, **options):
     given = {
         "modalities": MODALITIES,
         "use_text": False,
+        "speakers": True,
         "dimension": 12,
         "hidden_size": 6,
     } | options
@@ -167,7 +168,9 @@ def test_work_and_memory_grow_linearly_with_length():
 def fitted():
     model = qjax.DialogueClassifier(
         modalities=MODALITIES,
+        speakers=True,
         dimension=16,
+        weight_decay=0.0,
         learning_rate=0.01,
         unitary_learning_rate=0.01,
         input_dropout=0.0,
