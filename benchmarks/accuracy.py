@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 import qjax
 
@@ -89,6 +90,7 @@ def qmnn():
 if __name__ == "__main__":
     start()
     print(header("corpus", "model", "score"))
+    threadpool_limits(1, "blas")
     studies = {study.__name__: study for study in (tuned, frozen, qlm_ee, qlm_ee_encoder, qmnn)}
     for name in sys.argv[1:] or studies:
         studies[name]()

@@ -58,7 +58,12 @@ def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[
         maxinterval=60,
         bar_format="{desc} {percentage:3.0f}% |{bar:30}| {elapsed} so far, {remaining} left",
     ) as bar:
-        yield bar.update if moving else lambda count: bar.update(count) and say(str(bar))
+
+        def advance(count: int) -> None:
+            if bar.update(count) and not moving:
+                say(str(bar))
+
+        yield advance
 
 
 def printable(text: str) -> str:

@@ -95,7 +95,8 @@ def _sentences(file: str, description: str) -> Corpus:
     rows = [(line[2:].strip(), int(line[0])) for line in lines if line]
     table = pd.DataFrame(rows, columns=["text", "label"])
     rest, test = _cut(table, table["text"], table["label"], 1 / 10)
-    return Corpus(description, *_cut(rest, rest["text"], rest["label"], 1 / 9), test)
+    train, validation = _cut(rest, rest["text"], rest["label"], 1 / 9)
+    return Corpus(description, train, validation, test)
 
 
 def _meld() -> Corpus:

@@ -116,7 +116,7 @@ class Qmnn(Model):
         """Fine-tuning needs fewer epochs."""
         if self.featurizer.encoder is not None:
             return Duration(usual_epochs=3, fewest_steps=150, most_epochs=20)
-        return Duration(usual_epochs=10, fewest_steps=200, most_epochs=100)
+        return Duration(usual_epochs=6, fewest_steps=200, most_epochs=100)
 
     @classmethod
     def create(

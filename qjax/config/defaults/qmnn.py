@@ -21,16 +21,22 @@ _NETWORK: Values = {
     "scale_readout": True,
     "tanh_logits": False,
     "dropout": 0.1,
-    "input_dropout": 0.3,
+    "input_dropout": 0.2,
 }
 _TRAINING: Values = {
     "batch_size": 16,
     "unitary_learning_rate": 1e-3,
-    "weight_decay": 1.0,
+    "learning_rate": 2.5e-3,
+    "weight_decay": 3.0,
     "select_by": "weighted_f1",
     "patience": 0,
 }
-_TUNED: Values = {"batch_size": 4, "input_dropout": 0.1, "weight_decay": 0.01}
+_TUNED: Values = {
+    "batch_size": 4,
+    "input_dropout": 0.1,
+    "learning_rate": 1e-3,
+    "weight_decay": 0.01,
+}
 _PAPER: Values = {
     "dimension": 50,
     "hidden_size": 24,
