@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from qjax.data.text import canonical
+from qjax.data.text import canonical, spelling_key
 from qjax.notices import warn
 
 USUAL_NAMES = {
@@ -93,15 +93,9 @@ def column_labels(table: pd.DataFrame, column: str) -> pd.Series:
     labels = column_texts(cells.to_frame(), column).map(canonical).astype(object)
     spellings: dict[Any, str] = {}
     for line, label in labels.drop_duplicates().items():
-        if (other := spellings.setdefault(_meaning(label), label)) != label:
+        if (other := spellings.setdefault(spelling_key(label), label)) != label:
             raise ValueError(
                 f"Label {label!r} on line {line} differs from {other!r} only in how it is "
                 "written; spell each label one way."
             )
     return labels
-
-
-def _meaning(label: str) -> str:
-    whole, point, fraction = label.partition(".")
-    is_whole_number = point and whole.lstrip("-").isdigit() and not fraction.strip("0")
-    return whole if is_whole_number else " ".join(label.casefold().split())

@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+import unicodedata
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -60,7 +61,8 @@ def feature_values(table: pd.DataFrame, name: str, columns: Sequence[str]) -> ND
 def _numbers(column: pd.Series) -> NDArray[np.float64]:
     if pd.api.types.is_numeric_dtype(column):
         return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
-    cells = ["" if value is pd.NA else as_written(value).strip() for value in column]
+    typed = ("" if value is pd.NA else as_written(value) for value in column)
+    cells = [unicodedata.normalize("NFKC", cell).replace("−", "-").strip() for cell in typed]
     commas = [cell for cell in cells if "," in cell]
     if commas and (all(map(_THOUSANDS.fullmatch, commas)) or any("." in cell for cell in cells)):
         raise ValueError(

@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from qjax.data.columns import USUAL_NAMES, folded
+from qjax.notices import warn
 
 MAX_FILE_BYTES = 2**31
 
@@ -102,6 +103,7 @@ def _read_delimited(file: Path, text: str, names: set[str]) -> pd.DataFrame:
         raise ValueError(f"{file} has more than one column named {repeated[0]!r}; rename one.")
 
     numbers, table = [], []
+    short: list[int] = []
     for number, cells in rows:
         if not any(cell.strip() for cell in cells) and lines[number - 1].strip() != '""':
             continue
@@ -113,7 +115,10 @@ def _read_delimited(file: Path, text: str, names: set[str]) -> pd.DataFrame:
                 f'{len(header)}; put "quotes" round any text that holds {delimiter!r}.'
             )
         numbers.append(number)
+        short += [number] * (len(cells) < len(header))
         table.append(cells[: len(header)] + [""] * (len(header) - len(cells)))
+    if short:
+        warn(f"{len(short)} row(s) of {file} have too few fields, first on line {short[0]}.")
     return pd.DataFrame(
         table, index=numbers, columns=[name.strip() for name in header], dtype=object
     )

@@ -16,6 +16,16 @@ def canonical(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip()
 
 
+def spelling_key(name: str) -> str:
+    """Return a form that a label or a name keeps however it is typed.
+
+    >>> [spelling_key(name) for name in ("Very  good.", "ＡＮＮ", "1.0", "1.5")]
+    ['very good', 'ann', '1', '1.5']
+    """
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", plain)
+
+
 def as_texts(texts: Any) -> list[str]:
     """Return a sequence, or a table of one column, as a list of strings."""
     if isinstance(texts, str | bytes):

@@ -80,7 +80,10 @@ class TextClassifier(
         return FrozenTransfer if settings["freeze"] else FineTunedTransfer
 
     def _check_rows(self, X: Any, *, reset: bool) -> list[str]:
-        return as_texts(X)
+        texts = as_texts(X)
+        if reset and not any(map(canonical, texts)):
+            raise ValueError("Every training text is empty; check which column holds the texts.")
+        return texts
 
     def _row_keys(self, X: list[str]) -> list[bytes]:
         return [canonical(text).encode() for text in X]

@@ -12,6 +12,7 @@ from qjax.config.defaults import Values
 from qjax.data.dialogues import DialogueInputs
 from qjax.data.modalities import feature_values, select_columns
 from qjax.data.scaling import Standardizer
+from qjax.data.text import spelling_key
 from qjax.models.base import Parts
 from qjax.models.pretrained import PretrainedEncoder
 from qjax.nn import Encoder
@@ -49,7 +50,9 @@ class UtteranceFeaturizer:
                 pretrained, settings, _ = PretrainedEncoder.for_tuning(settings, _texts(table))
         elif not settings["modalities"]:
             raise ValueError("There is nothing to learn from; give texts or modalities.")
-        speakers = sorted(set(table["speaker"]) - {""}) if settings["speakers"] else []
+        speakers = (
+            sorted(set(map(spelling_key, table["speaker"])) - {""}) if settings["speakers"] else []
+        )
         featurizer = cls(settings, pretrained, [], speakers)
         stored = featurizer._stored_values(table)
         for name, values in stored:
@@ -125,7 +128,10 @@ class UtteranceFeaturizer:
             np.nan_to_num(scale(values))
             for scale, (_, values) in zip(self.standardizers, stored, strict=True)
         ]
-        speakers = pd.Index(self.speakers, dtype=object).get_indexer(table["speaker"]) + 1
+        names = list(map(spelling_key, table["speaker"]))
+        speakers = pd.Index(self.speakers, dtype=object).get_indexer(names) + 1
+        if self.speakers and not speakers.all():
+            warn(f"{(speakers == 0).sum()} of {len(names)} rows have no speaker that training saw.")
         dialogues = DialogueInputs.group(table["dialogue"])
         return DialogueInputs(
             dialogues, tuple(features), present, speakers.astype(np.int32), tokens

@@ -73,6 +73,11 @@ def test_named_columns_and_encodings(read):
     assert read(content, "cp1252", text="Frase", label="voto") == [("così", "1")]
 
 
+def test_short_rows_are_counted(read):
+    with pytest.warns(qjax.QjaxWarning, match="too few fields, first on line 3"):
+        assert read("label,text\n1,a\n0\n") == [("a", "1"), ("", "0")]
+
+
 def test_unlabelled_rows_are_counted(read):
     with pytest.warns(qjax.QjaxWarning, match="Skipped 1 row.* line 3"):
         assert read("text,label\na,1\nb, \n") == [("a", "1")]
@@ -91,6 +96,7 @@ def test_unlabelled_rows_are_counted(read):
         ('text,label\na,1\n"b,0\nc,1\n', 'line 3, has an unmatched "'),
         ("text,label\na,1\ntext,label\n", "line 3, repeats the header"),
         ("text,label\na,pos\nb,Pos\n", "'Pos' on line 3 differs from 'pos'"),
+        ("text,label\na,pos\nb,pos.\n", "differs from 'pos'"),
         ("text,label\na,1\nb,1.0\n", "'1.0' on line 3 differs from '1'"),
         ('{"text": "a", "label": 1}\n{"text"\n', "line 2, is not JSON"),
         ('{"text": "a", "label": [1, 2]}', "list or object"),

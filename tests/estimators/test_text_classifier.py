@@ -146,6 +146,7 @@ def test_evaluate_scores_each_group(fitted):
         (["a", "b"], [0], "2 examples but 1 labels"),
         (["a", "b"], ["x", None], "missing, first in row 1"),
         (["a", "b"], ["x", np.nan], "missing, first in row 1"),
+        (["", " "], [0, 1], "Every training text is empty"),
         (["a", "b"], [1, 1], "only one class"),
     ],
 )

@@ -206,6 +206,12 @@ def test_unseen_speakers_share_one_entry(fitted):
     assert not np.allclose(strangers[0], fitted.predict_proba(table), atol=1e-3)
 
 
+def test_speakers_and_numbers_may_be_typed_in_other_ways(fitted):
+    clean = utterances([3])[0].assign(speaker="Ann", a0=[-1.5, 2.0, 0.25])
+    typed = clean.assign(speaker=["ANN", " ann.", "Ann"], a0=["−1,5", "２", "0,25"])
+    assert_allclose(fitted.predict_proba(typed), fitted.predict_proba(clean))
+
+
 def test_missing_values_and_modalities_are_counted(fitted):
     table = utterances([4])[0].astype({"a0": object})
     table.loc[0, "a0"], table.loc[1, ["a0", "a1"]] = "", [None, -np.inf]
