@@ -203,7 +203,7 @@ def test_unseen_speakers_share_one_entry(fitted):
     table = utterances([3])[0]
     strangers = [fitted.predict_proba(table.assign(speaker=name)) for name in ("Cy", "Di", None)]
     assert_allclose(strangers[1:], [strangers[0]] * 2)
-    assert not np.allclose(strangers[0], fitted.predict_proba(table), atol=1e-3)
+    assert np.abs(np.log(strangers[0] / fitted.predict_proba(table))).max() > 0.1
 
 
 def test_speakers_and_numbers_may_be_typed_in_other_ways(fitted):
