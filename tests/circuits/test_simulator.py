@@ -243,7 +243,9 @@ def test_the_program_does_not_grow_with_depth(kind, num_qubits):
 def test_gradient_memory_does_not_grow_with_depth():
     programs = (lowered("strong", depth, 12, 32).compile() for depth in (6, 200))
     shallow, deep = (program.memory_analysis().temp_size_in_bytes for program in programs)
-    assert deep < 1.1 * shallow
+    # The gates' own tables grow a little. Storing states would add one for each layer.
+    one_state = 32 * 2**12 * 8
+    assert deep - shallow < 2 * one_state
 
 
 @pytest.mark.parametrize("kind", ["X", "strong"])

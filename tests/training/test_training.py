@@ -21,7 +21,7 @@ def test_scores_match_scikit_learn(rng):
     assert scores["mcc"] == pytest.approx(reference.matthews_corrcoef(true, predicted))
     assert (scores["macro_f1"], scores["weighted_f1"]) == pytest.approx(tuple(f1.values()))
     by_class = reference.precision_recall_fscore_support(
-        true, predicted, labels=range(5), zero_division=0
+        true, predicted, labels=range(5), average=None, zero_division=0
     )
     assert_allclose(
         [list(row.values()) for row in scores["classes"].values()], np.transpose(by_class)
