@@ -3,6 +3,8 @@ from . import evolution as evolution
 from . import models as models
 from . import nn as nn
 from . import optim as optim
+from . import studies as studies
+from .attribution import Attribution as Attribution
 from .circuits import Ansatz as Ansatz
 from .circuits import Gate as Gate
 from .circuits import amplitude_encode as amplitude_encode
@@ -12,9 +14,12 @@ from .circuits import basic_ansatz as basic_ansatz
 from .circuits import basic_entangler as basic_entangler
 from .circuits import expect_pauli as expect_pauli
 from .circuits import expect_z as expect_z
+from .circuits import measure_z as measure_z
 from .circuits import probabilities as probabilities
+from .circuits import sample_z as sample_z
 from .circuits import strong_ansatz as strong_ansatz
 from .circuits import strong_entangler as strong_entangler
+from .circuits.noise import noisy_expect_z as noisy_expect_z
 from .data.corpora import Corpus as Corpus
 from .data.corpora import load_corpus as load_corpus
 from .data.tables import read_table as read_table
@@ -33,8 +38,18 @@ from .evolution import get_method as get_method
 from .evolution import measure_method as measure_method
 from .evolution import propagator as propagator
 from .evolution import trajectory as trajectory
+from .hardware import Backend as Backend
+from .hardware import from_pennylane as from_pennylane
+from .hardware import to_pennylane as to_pennylane
+from .hardware import to_qasm as to_qasm
 from .notices import QjaxWarning as QjaxWarning
 from .notices import verbose as verbose
+from .reports.comparison import write_comparison as write_comparison
 from .reports.curves import plot_history as plot_history
+from .reports.dendrograms import plot_dendrograms as plot_dendrograms
+from .reports.sweep import plot_sweep as plot_sweep
+from .studies import compare as compare
+from .studies import controls as controls
+from .studies import shot_sweep as shot_sweep
 
 __version__: str

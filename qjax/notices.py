@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
 _verbose = ContextVar("verbose", default=False)
+_Tally = dict[tuple[str, str], tuple[list[int], object]]
+_tally: ContextVar[_Tally | None] = ContextVar("tally", default=None)
 
 
 class QjaxWarning(UserWarning):
@@ -20,10 +22,36 @@ def warn(message: str) -> None:
     warnings.warn(message, QjaxWarning, stacklevel=3)
 
 
+def warn_of_count(template: str, *counts: int, name: str = "", line: object = None) -> None:
+    """Warn if the first count is not zero.
+
+    Within `tallied`, the counts of one template and name add up, and the first line is kept.
+    """
+    tally = _tally.get()
+    if tally is not None:
+        earlier, line = tally.get((template, name), ([0] * len(counts), line))
+        tally[template, name] = [a + int(b) for a, b in zip(earlier, counts, strict=True)], line
+    elif counts[0]:
+        warn(template.format(*counts, name=name, line=line))
+
+
 @contextlib.contextmanager
-def verbose(on: bool = True) -> Iterator[None]:
-    """Show progress bars and each epoch's scores within this block."""
-    token = _verbose.set(on)
+def tallied(*, report: bool = True) -> Iterator[None]:
+    """Hold back the counted warnings of this block, and give their totals at its end."""
+    tally: _Tally = {}
+    token = _tally.set(tally)
+    try:
+        yield
+    finally:
+        _tally.reset(token)
+    for (template, name), (counts, line) in tally.items() if report else ():
+        warn_of_count(template, *counts, name=name, line=line)
+
+
+@contextlib.contextmanager
+def verbose(on: bool | None = True) -> Iterator[None]:
+    """Show progress bars and each epoch's scores within this block. None changes nothing."""
+    token = _verbose.set(_verbose.get() if on is None else on)
     try:
         yield
     finally:

@@ -2,13 +2,14 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from qjax.circuits.gates import Gate, rotation_name
+from qjax.circuits.gates import FIXED, ROTATIONS, SHUFFLES, Gate, Matrix, rotation_name
 from qjax.circuits.states import check_memory
 
 
@@ -20,6 +21,19 @@ class Operation(NamedTuple):
     weight: int | None = None
     angle: float = 0.0
     matrix: tuple[tuple[complex, ...], ...] | None = None
+
+    def angle_in(self, weights: ArrayLike) -> float:
+        """Return the angle, given the circuit's weights."""
+        return self.angle if self.weight is None else float(np.ravel(weights)[self.weight])
+
+    def unitary(self, weights: ArrayLike) -> Matrix:
+        """Return the gate's matrix on its own wires."""
+        if self.name not in ROTATIONS:
+            return np.array(self.matrix or (FIXED | SHUFFLES)[self.name])
+        generator, rate = ROTATIONS[self.name]
+        turn = rate * self.angle_in(weights)
+        even = np.eye(len(generator)) + (np.cos(turn) - 1) * generator @ generator
+        return np.asarray(even - 1j * np.sin(turn) * generator)
 
 
 @dataclass(frozen=True, init=False)
@@ -83,6 +97,20 @@ class Ansatz:
                         yield Operation(name, gate.wires, angle=angle)
                 else:
                     yield Operation(gate.name, gate.wires, matrix=gate.matrix)
+
+    @classmethod
+    def from_operations(cls, num_qubits: int, operations: Iterable[Operation]) -> Self:
+        """Return one layer in which every trained operation has its own weight, in order."""
+        gates = [
+            Gate(
+                op.name,
+                op.wires,
+                matrix=op.matrix,
+                angles=op.angle if op.name in ROTATIONS and op.weight is None else None,
+            )
+            for op in operations
+        ]
+        return cls(num_qubits, gates)
 
     def without_entanglers(self) -> Self:
         """Return the circuit less its two-qubit gates, taking weights of the same shape."""

@@ -44,7 +44,11 @@ FIXED: dict[str, Matrix] = {
     "T": np.diag([1, np.exp(0.25j * np.pi)]),
     "SX": ((1 + 1j) * np.eye(2) + (1 - 1j) * _X) / 2,
 }
-SHUFFLES = ("CNOT", "CZ", "SWAP")
+SHUFFLES: dict[str, Matrix] = {
+    "CNOT": np.eye(4)[[0, 1, 3, 2]],
+    "CZ": np.diag([1, 1, 1, -1]),
+    "SWAP": np.eye(4)[[0, 2, 1, 3]],
+}
 """Gates that only reorder amplitudes and change their signs."""
 
 _SEQUENCES = {"Rot": ("RZ", "RY", "RZ")}

@@ -11,6 +11,7 @@ from qjax.cli.runtime import running
 
 
 def entanglement(
+    files: flags.Files,
     run: flags.Run,
     data: flags.Data,
     top: Annotated[int, typer.Option(min=0, help="How many pairs to list; 0 for all.")] = 100,
@@ -18,15 +19,13 @@ def entanglement(
     overwrite: flags.Overwrite = False,
     split: flags.Split = None,
     quiet: flags.Quiet = False,
-    text_column: flags.TextColumn = None,
-    encoding: flags.Encoding = "utf-8",
 ) -> None:
     """List the word pairs that a qlm-ee run entangles most, with their entropy in nats."""
     with running(quiet):
         check_output(out, overwrite)
         from qjax.cli.sources import open_run
 
-        classifier, reader = open_run(run, encoding, text=text_column)
+        classifier, reader = open_run(run, files)
         if not isinstance(classifier, qjax.TextClassifier):
             raise ValueError("Only model 'qlm-ee' entangles word pairs.")
         pairs = classifier.entanglement(reader.rows(reader.table(data, split)))[: top or None]

@@ -1,50 +1,34 @@
 """`qjax evaluate`."""
 
 import json
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from qjax.cli import flags
-from qjax.cli.runtime import running
+from qjax.cli.runtime import is_leader, running
 
 
 def evaluate(
+    files: flags.Files,
+    measuring: flags.Measuring,
     run: flags.Run,
     data: flags.Data,
-    by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Also score each value of this column.")
-    ] = None,
+    by: flags.By = None,
     split: flags.Split = None,
+    distributed: flags.Distributed = False,
     as_json: flags.Json = False,
     quiet: flags.Quiet = False,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    dialogue_column: flags.DialogueColumn = None,
-    speaker_column: flags.SpeakerColumn = None,
-    features: flags.Features = None,
-    encoding: flags.Encoding = "utf-8",
 ) -> None:
     """Score a run on labelled texts, beside the majority baseline."""
-    with running(quiet):
+    with running(quiet, distributed):
         from qjax.cli.sources import is_corpus, open_run
-        from qjax.data.columns import column_texts, find_column
-        from qjax.data.text import canonical
 
-        classifier, reader = open_run(
-            run,
-            encoding,
-            text=text_column,
-            label=label_column,
-            dialogue=dialogue_column,
-            speaker=speaker_column,
-        )
+        classifier, reader = open_run(run, files, measuring)
         table = reader.table(data, split)
-        X, y = reader.examples(table, features)
-        groups = column_texts(table, find_column(table, "group", by))[y.index] if by else None
-        scores = classifier.evaluate(X, y, by=None if groups is None else groups.map(canonical))
+        X, y = reader.examples(table)
+        scores = classifier.evaluate(X, y, by=reader.groups(table, by)[y.index] if by else None)
         title = f"{data}, {split or 'test'} part" if is_corpus(data) else data
-        show_scores(scores, title, as_json, by or "")
+        if is_leader():
+            show_scores(scores, title, as_json, by or "")
 
 
 def show_scores(scores: dict[str, Any], title: str, as_json: bool, group_name: str = "") -> None:

@@ -7,14 +7,18 @@ from typing import Annotated
 import typer
 
 import qjax
+from qjax.cli.compare import compare
 from qjax.cli.entanglement import entanglement
 from qjax.cli.evaluate import evaluate
+from qjax.cli.explain import explain
+from qjax.cli.flags import with_shared_flags
+from qjax.cli.hardware import export, sweep
 from qjax.cli.predict import predict
 from qjax.cli.train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (train, predict, evaluate, entanglement):
-    app.command()(command)
+for command in (train, predict, evaluate, explain, compare, entanglement, export, sweep):
+    app.command()(with_shared_flags(command))
 
 
 def _print_version(wanted: bool) -> None:

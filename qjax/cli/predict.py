@@ -1,55 +1,58 @@
 """`qjax predict`."""
 
-from typing import Annotated
-
-import typer
+import itertools
+from collections import deque
+from pathlib import Path
 
 from qjax.cli import flags
 from qjax.cli.output import check_output, write_output
-from qjax.cli.runtime import running
+from qjax.cli.runtime import is_leader, running
+from qjax.notices import tallied
 
 
 def predict(
+    files: flags.Files,
+    measuring: flags.Measuring,
     run: flags.Run,
-    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=flags.DATA_HELP)] = None,
-    text: Annotated[
-        list[str] | None,
-        typer.Option(help="A text to classify; repeat it for several, or for a dialogue."),
-    ] = None,
+    data: flags.OptionalData = None,
+    text: flags.Texts = None,
     out: flags.Out = None,
     overwrite: flags.Overwrite = False,
     split: flags.Split = None,
+    distributed: flags.Distributed = False,
     quiet: flags.Quiet = False,
-    text_column: flags.TextColumn = None,
-    dialogue_column: flags.DialogueColumn = None,
-    speaker_column: flags.SpeakerColumn = None,
-    features: flags.Features = None,
-    encoding: flags.Encoding = "utf-8",
 ) -> None:
     """Print each input row as CSV, with its prediction and a probability for each class."""
-    with running(quiet):
+    with running(quiet, distributed), tallied():
         if (data is None) == (not text):
             raise ValueError("Give either DATA or --text.")
         check_output(out, overwrite)
-        import pandas as pd
+        from qjax.cli.sources import is_corpus, open_run
+        from qjax.cli.streaming import predicted_rows, stream
 
-        from qjax.cli.sources import open_run
-
-        classifier, reader = open_run(
-            run, encoding, text=text_column, dialogue=dialogue_column, speaker=speaker_column
+        classifier, reader = open_run(run, files, measuring)
+        # Arrays of features are matched to the whole table, and a workbook is read whole anyway.
+        whole = (
+            not data
+            or is_corpus(data)
+            or split
+            or files.features
+            or ".xls" in Path(data).suffix.lower()
         )
-        table = reader.table(data, split) if data else pd.DataFrame({"text": text}, dtype=object)
-        if reader.dialogues and not data:
-            table.insert(0, "dialogue", "1")
-        X, columns = reader.rows(table, features), list(table.columns)
-        cells = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-
-        classes = classifier.classes_.tolist()
-        added = ["prediction", *(f"probability_{label}" for label in classes)]
-        while set(added) & set(columns):
+        tables = iter([reader.given(data, text, split)]) if whole else stream(reader, str(data))
+        top = next(tables)
+        added = ["prediction", *(f"probability_{label}" for label in classifier.classes_.tolist())]
+        while set(added) & set(top.columns):
             added = [f"new_{name}" for name in added]
-        rows = (
-            [*row, classes[probabilities.argmax()], *probabilities.round(6).tolist()]
-            for row, probabilities in zip(cells, classifier.predict_proba(X), strict=True)
+        rows = itertools.chain(
+            predicted_rows(classifier, reader, top, not whole),
+            (
+                row
+                for table in tables
+                for row in predicted_rows(classifier, reader, table, not whole)
+            ),
         )
-        write_output(out, columns + added, rows)
+        if is_leader():
+            write_output(out, [*top.columns, *added], rows)
+        else:
+            deque(rows, 0)

@@ -13,10 +13,12 @@ from qjax.notices import printable, say, verbose
 
 
 @contextlib.contextmanager
-def running(quiet: bool) -> Iterator[None]:
+def running(quiet: bool, distributed: bool = False) -> Iterator[None]:
     """Set up the process for a command, and turn its failures into a message and status 1."""
     _set_environment(quiet)
     try:
+        if distributed:
+            quiet = not _join_cluster() or quiet
         with verbose(not quiet), warnings.catch_warnings():
             warnings.showwarning = _show_warning
             yield
@@ -25,6 +27,26 @@ def running(quiet: bool) -> Iterator[None]:
     except (ValueError, OSError, FloatingPointError, MemoryError) as error:
         print(f"Error: {printable(str(error) or type(error).__name__)}", file=sys.stderr)
         raise typer.Exit(1) from error
+
+
+def is_leader() -> bool:
+    """Tell whether this is the only process, or the one of several that writes the results."""
+    import jax
+
+    return jax.process_index() == 0
+
+
+def _join_cluster() -> bool:
+    import jax
+
+    try:
+        if not jax.distributed.is_initialized():
+            jax.distributed.initialize()
+    except (ValueError, RuntimeError) as error:
+        raise ValueError(
+            f"--distributed found no cluster; start qjax with srun, mpirun or on a TPU pod. {error}"
+        ) from error
+    return is_leader()
 
 
 def _set_environment(quiet: bool) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from qjax.config.defaults import DIALOGUE_MODELS, TEXT_MODELS
+
 
 @dataclass(frozen=True)
 class Option:
@@ -30,8 +32,11 @@ def option(kind: type, help: str, **rules: Any) -> Any:
 class ModelOptions:
     """Model."""
 
-    model: str | None = option(
-        str, "The model; qmnn reads dialogues.", choices=("transfer", "qlm-ee", "qmnn")
+    model: Any = option(
+        str,
+        f"The model; {', '.join(DIALOGUE_MODELS)} read dialogues.",
+        choices=(*TEXT_MODELS, *DIALOGUE_MODELS),
+        takes_objects=True,
     )
     preset: str | None = option(
         str, "Use the published architecture and settings.", choices=("paper",)
@@ -55,9 +60,14 @@ class EncoderOptions:
         "Layers to average, such as 9, 8-12 or last; 0 is the embeddings. Higher ones are dropped.",
         takes_objects=True,
     )
+    precision: str | None = option(
+        str,
+        "Of the encoder's products; by default bfloat16 on a GPU or TPU.",
+        choices=("float32", "bfloat16"),
+    )
     max_length: int | None = option(int, "Cut texts to this many tokens.", minimum=3)
     lowercase: bool | None = option(
-        bool, "Lower-case the texts, for WordPiece encoders and qlm-ee."
+        bool, "Lower-case the texts, for WordPiece encoders and models of whole words."
     )
 
 
@@ -86,9 +96,13 @@ class LayerOptions:
 class HeadOptions:
     """Head of the transfer classifier."""
 
-    head: str | None = option(
-        str, "What maps features to classes.", choices=("quantum", "linear", "mlp")
+    head: Any = option(
+        str,
+        "What maps features to classes.",
+        choices=("quantum", "linear", "mlp"),
+        takes_objects=True,
     )
+    random_hidden: bool | None = option(bool, "Leave the hidden layer of an mlp head random.")
     projection: bool | None = option(bool, "Map features to amplitudes by a trained matrix.")
     qubits: int | None = option(int, "Number of qubits.", minimum=1)
     ansatz: Any = option(
@@ -100,6 +114,9 @@ class HeadOptions:
     depth: int | None = option(int, "Number of circuit layers; 0 for no circuit.", minimum=0)
     entangle: bool | None = option(bool, "Keep the circuit's two-qubit gates.")
     train_angles: bool | None = option(bool, "Train the angles, or leave them random.")
+    shots: int | None = option(
+        int, "Train on this many shots, with parameter-shift gradients.", minimum=1, below=2**24
+    )
     pad_with: float | None = option(float, "Value of the amplitudes that features do not fill.")
     pad_first: bool | None = option(
         bool, "Pad the raw features, as PennyLane does, not the normalised ones."
@@ -108,7 +125,7 @@ class HeadOptions:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class StepperOptions:
-    """QLM-EE and QMNN."""
+    """Words, utterances and steppers."""
 
     method: Any = option(
         str,
@@ -117,7 +134,7 @@ class StepperOptions:
     )
     alpha: float | None = option(float, "Size of a step, or of one stage of qrkN.", minimum=0)
     dimension: int | None = option(
-        int, "Dimension of a word's or utterance's state.", minimum=2, below=2049
+        int, "Dimension of a word's or utterance's state or vector.", minimum=2, below=2049
     )
     input_dropout: float | None = option(
         float, "Dropout on words or input features.", minimum=0, below=1
@@ -146,8 +163,37 @@ class WindowOptions:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
+class WordOptions:
+    """Sentence baselines."""
+
+    vectors: str | None = option(
+        str, "Initial word vectors: random, a GloVe or fastText text file, or an encoder."
+    )
+    train_vectors: bool | None = option(bool, "Train the word vectors, or keep them fixed.")
+    density_features: str | None = option(
+        str,
+        "What NNQLM reads of its density matrix.",
+        choices=("diagonal", "full", "convolution"),
+    )
+    phase_sharing: str | None = option(
+        str, "What shares C-NNQLM's frequencies.", choices=("none", "words", "dimensions")
+    )
+    conjugate: bool | None = option(bool, "Give C-NNQLM a true density matrix, w·w†.")
+    filters: int | None = option(int, "Filters of each size.", minimum=1, below=4097)
+    filter_sizes: str | int | Sequence[int] | None = option(
+        str, "One size or several, such as 40 or 3-5.", takes_objects=True
+    )
+    max_norm: float | None = option(
+        float, "Largest norm of a class's weights in Text-CNN; 0 for no limit.", minimum=0
+    )
+    buckets: int | None = option(
+        int, "Rows that fastText hashes word pairs to; 0 for no pairs.", minimum=0, below=2**24
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class DialogueOptions:
-    """QMNN."""
+    """Dialogues."""
 
     modalities: Any = option(
         list,
@@ -161,6 +207,16 @@ class DialogueOptions:
     unitary_learning_rate: float | None = option(
         float, "Peak rate for unitary matrices.", minimum=0
     )
+    simple_attention: bool | None = option(bool, "DialogueRNN scores its past without the query.")
+    active_listener: bool | None = option(bool, "DialogueRNN updates the listeners too.")
+    layers: int | None = option(int, "Layers in each of MulT's encoders.", minimum=1, below=49)
+    attention_heads: int | None = option(int, "MulT's attention heads.", minimum=1)
+    inner_dropout: float | None = option(
+        float, "Dropout within recurrent or attention layers.", minimum=0, below=1
+    )
+    embedding_dropout: float | None = option(
+        float, "Dropout on the inputs of MulT's encoders.", minimum=0, below=1
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -171,14 +227,18 @@ class TrainingOptions:
     batch_size: int | None = option(int, "Most examples in a step.", minimum=1)
     learning_rate: float | None = option(float, "Peak rate, except for the encoder.", minimum=0)
     schedule: str | None = option(
-        str, "Warm up, then decay to zero; or hold the rate.", choices=("linear", "constant")
+        str,
+        "Warm up, then decay to zero; only decay; or hold the rate.",
+        choices=("linear", "decay", "constant"),
     )
     weight_decay: float | None = option(float, "Decoupled decay of weight matrices.", minimum=0)
     l2: float | None = option(
         float, "Add this times each weight matrix to its gradient.", minimum=0
     )
     optimizer: str | None = option(
-        str, "The rule for all but unitary matrices.", choices=("adam", "rmsprop")
+        str,
+        "The rule for all but unitary matrices.",
+        choices=("adam", "rmsprop", "adadelta", "sgd"),
     )
     clip_norm: float | None = option(float, "Largest gradient norm; 0 for no limit.", minimum=0)
     class_weight: Any = option(
@@ -211,6 +271,7 @@ GROUPS = (
     HeadOptions,
     StepperOptions,
     WindowOptions,
+    WordOptions,
     DialogueOptions,
     TrainingOptions,
 )

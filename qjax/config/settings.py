@@ -4,15 +4,23 @@ import difflib
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from qjax.config.defaults import Values
+from qjax.config.custom import is_custom
+from qjax.config.defaults import Layer, Values
 from qjax.config.options import OPTIONS
 
-Layer = Callable[[Values], Values]
-
-_DECIDING = ("model", "freeze", "head", "projection", "method", "entangling_layers", "use_text")
+_DECIDING = (
+    "model",
+    "freeze",
+    "head",
+    "projection",
+    "method",
+    "entangling_layers",
+    "use_text",
+    "density_features",
+)
 
 
 def resolve(given: Mapping[str, Any], defaults: Layer, preset: Layer | None = None) -> Values:
@@ -21,6 +29,8 @@ def resolve(given: Mapping[str, Any], defaults: Layer, preset: Layer | None = No
     Options that are None count as not given. One that the model does not use is an error.
     """
     explicit = {name: check(name, value) for name, value in given.items() if value is not None}
+    if "preset" in explicit and preset is None:
+        raise ValueError("Only the built-in models have a preset; leave it out.")
     chosen = (preset(explicit) if preset and "preset" in explicit else {}) | explicit
     settings = {name: chosen.get(name, default) for name, default in defaults(chosen).items()}
     if unused := [name for name in explicit if name not in settings]:
@@ -39,6 +49,8 @@ def check(name: str, value: Any) -> Any:
         value = os.fspath(value)
     elif type(value).__module__ == "numpy":
         value = value.tolist()
+    if is_custom(value):
+        raise ValueError(f"{name} stands for the code {value['custom']}; pass that from Python.")
     if rule.takes_objects and not isinstance(value, str):
         return value
     accepted = numbers.Real if rule.kind is float else rule.kind

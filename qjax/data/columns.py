@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from qjax.data.text import canonical, spelling_key
-from qjax.notices import warn
+from qjax.notices import warn, warn_of_count
 
 USUAL_NAMES = {
     "text": ("text", "sentence", "review", "utterance", "texts", "sentences", "comment", "tweet"),
@@ -68,7 +68,9 @@ def as_written(value: Any) -> str:
     """Return a cell as text: JSON's numbers and booleans as JSON spells them, and null as ""."""
     if isinstance(value, str):
         return value
-    return "" if value is None else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, int | float | list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
 
 
 def column_texts(table: pd.DataFrame, column: str) -> pd.Series:
@@ -76,8 +78,14 @@ def column_texts(table: pd.DataFrame, column: str) -> pd.Series:
     for line, value in table[column].items():
         if isinstance(value, list | dict):
             raise ValueError(f"Line {line} has a list or object as its {column}; give one value.")
-    if absent := [line for line, value in table[column].items() if value is None]:
-        warn(f"{len(absent)} row(s) have no {column}, first on line {absent[0]}.")
+    absent = [line for line, value in table[column].items() if value is None]
+    if absent:
+        warn_of_count(
+            "{} row(s) have no {name}, first on line {line}.",
+            len(absent),
+            name=column,
+            line=absent[0],
+        )
     return pd.Series(map(as_written, table[column]), table.index, object, column)
 
 

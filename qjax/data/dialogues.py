@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from qjax.data.inputs import Chunk, Indices, padded, power_of_two, round_up
 from qjax.data.packing import Packed, TokenInputs
 
-_SWEEP_UTTERANCES = 256
+_SWEEP_UTTERANCES, _SWEEP_DIALOGUES = 256, 64
 
 
 class DialogueBatch(NamedTuple):
@@ -24,7 +24,12 @@ class DialogueBatch(NamedTuple):
     present: NDArray[np.bool_]
     """Which modalities each utterance has, with any `text` last."""
     speakers: NDArray[np.int32]
+    """The same in every dialogue; 0 for anyone unknown."""
+    parties: NDArray[np.bool_]
+    """Who speaks, one-hot among the people in that dialogue."""
     positions: NDArray[np.int32]
+    lengths: NDArray[np.int32]
+    """Of each dialogue, then zeros."""
     span: NDArray[np.bool_]
     """Its length is a bound on the dialogues' lengths, which a network needs as a shape."""
     text: Packed | None
@@ -41,6 +46,7 @@ class DialogueInputs:
     features: tuple[NDArray[np.float32], ...]
     present: NDArray[np.bool_]
     speakers: NDArray[np.int32]
+    parties: NDArray[np.int32]
     tokens: TokenInputs | None
 
     @staticmethod
@@ -69,7 +75,7 @@ class DialogueInputs:
         steps = math.ceil(len(self.sizes) / batch_size)
         usual = math.ceil(1.02 * self.sizes.mean() * math.ceil(len(self.sizes) / steps) + 8)
         total = self.sizes[examples].sum()
-        return self._pack(examples, usual if total <= usual else power_of_two(total))
+        return self._pack(examples, usual if total <= usual else power_of_two(total), batch_size)
 
     def sweep(self) -> Iterator[Chunk]:
         """Pack the dialogues in order."""
@@ -78,15 +84,35 @@ class DialogueInputs:
         while start < len(ends):
             room = max(capacity, power_of_two(self.sizes[start]))
             stop = int(np.searchsorted(ends, ends[start] - self.sizes[start] + room, "right"))
-            yield self._pack(np.arange(start, stop), room)
+            slots = min(_SWEEP_DIALOGUES, room)
+            stop = min(stop, start + slots)
+            slots = slots if self.sizes[start:stop].max() <= 64 else power_of_two(stop - start)
+            yield self._pack(np.arange(start, stop), room, slots)
             start = stop
+
+    def excerpts(self, rows: list[Indices], kept: NDArray[np.bool_]) -> "DialogueInputs":
+        """Return new dialogues made of those rows, end to end, with only the modalities `kept`."""
+        every = np.concatenate(rows)
+        present = self.present[every] & kept
+        return DialogueInputs(
+            np.split(np.arange(len(every)), np.cumsum(list(map(len, rows)))[:-1]),
+            tuple(values[every] * present[:, [k]] for k, values in enumerate(self.features)),
+            present,
+            self.speakers[every],
+            self.parties[every],
+            None,
+        )
+
+    @functools.cached_property
+    def _most_parties(self) -> int:
+        return round_up(max(4, self.parties.max() + 1))
 
     @functools.cached_property
     def _usual_span(self) -> int:
         """The longest dialogue, leaving out those far longer than most."""
         return int(self.sizes[self.sizes <= 4 * np.median(self.sizes)].max())
 
-    def _pack(self, examples: Indices, capacity: int) -> Chunk:
+    def _pack(self, examples: Indices, capacity: int, num_dialogues: int) -> Chunk:
         rows = np.concatenate([self.dialogues[example] for example in examples])
         positions = np.concatenate([np.arange(size) for size in self.sizes[examples]])
         units, longest = padded(rows, capacity), self.sizes[examples].max()
@@ -99,7 +125,9 @@ class DialogueInputs:
             tuple(values[units] for values in self.features),
             self.present[units],
             self.speakers[units],
+            self.parties[units, None] == np.arange(self._most_parties),
             np.pad(positions, (0, capacity - len(rows))).astype(np.int32),
+            np.pad(self.sizes[examples], (0, num_dialogues - len(examples))).astype(np.int32),
             np.zeros(
                 round_up(self._usual_span)
                 if longest <= self._usual_span

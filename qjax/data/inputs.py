@@ -73,6 +73,11 @@ class FeatureInputs:
         return np.ones(len(self.values), np.intp)
 
     @property
+    def nbytes(self) -> int:
+        """The memory that the vectors take."""
+        return self.values.nbytes
+
+    @property
     def num_units(self) -> int:
         """The number of vectors."""
         return len(self.values)

@@ -33,3 +33,9 @@ def held_out(
     for label in np.setdiff1d(codes, codes[~chosen[group_of_row]]):
         chosen[group_of_row[np.argmax(codes == label)]] = False
     return np.asarray(chosen[group_of_row])
+
+
+def row_hashes(keys: Sequence[bytes]) -> NDArray[np.uint64]:
+    """Return 64 bits for each key, by which a row can be recognised later."""
+    digests = b"".join(hashlib.blake2b(key, digest_size=8).digest() for key in keys)
+    return np.frombuffer(digests, "<u8")

@@ -53,6 +53,21 @@ class Tokenizer:
         """Return the token of each id."""
         return [self._backend.id_to_token(index) for index in ids]
 
+    @property
+    def mask_token(self) -> str:
+        """The token that stood for a hidden word in pretraining."""
+        for token in ("[MASK]", "<mask>"):
+            if self._backend.token_to_id(token) is not None:
+                return token
+        raise ValueError("This encoder has no mask token; let masked words be deleted.")
+
+    def pieces(self, words: Sequence[str]) -> TokenInputs:
+        """Tokenise words as they are within a sentence, with no special tokens."""
+        spaced = [f" {word}" for word in words]
+        encodings = self._backend.encode_batch_fast(spaced, add_special_tokens=False)
+        ids = np.array([token for item in encodings for token in item.ids], np.int32)
+        return TokenInputs(ids, np.array(list(map(len, encodings)), np.intp))
+
     def __call__(self, texts: Sequence[str]) -> TokenInputs:
         """Tokenise texts, after composing their accents."""
         ids, cut = [np.zeros(0, np.int32)], 0

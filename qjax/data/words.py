@@ -10,13 +10,11 @@ import numpy as np
 import regex
 
 from qjax.data.packing import TokenInputs
-from qjax.data.text import canonical, warn_of_cuts
+from qjax.data.text import UNSPACED, canonical, warn_of_cuts
 
 BOUNDARY, UNKNOWN = 0, 1
 
-# Scripts that are written without spaces get one token a character.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"[^\W{_UNSPACED}]+(?:'[^\W{_UNSPACED}]+)*|(?!\s)\X")
+_WORD = regex.compile(rf"[^\W{UNSPACED}]+(?:'[^\W{UNSPACED}]+)*|(?!\s)\X")
 
 
 def split_words(text: str, lowercase: bool) -> list[str]:
@@ -31,6 +29,9 @@ def split_words(text: str, lowercase: bool) -> list[str]:
 
 class Vocabulary:
     """Words to ids. An empty text is one boundary token, so that every text has a window."""
+
+    mask_token = "\U0010ffff"
+    """Not a character, and so an unknown word."""
 
     def __init__(self, words: Sequence[str], lowercase: bool, max_length: int) -> None:
         self.words, self.lowercase, self.max_length = list(words), lowercase, max_length

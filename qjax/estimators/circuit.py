@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
-from qjax.config.defaults import Values, features_defaults, transfer_preset
+from qjax.config.defaults import FEATURES, Defaults, Values
 from qjax.config.options import HeadOptions, LayerOptions
-from qjax.config.settings import resolve
 from qjax.estimators.base import Classifier
 from qjax.models import FeatureModel, Model
 from qjax.runs.folder import Run
@@ -29,8 +28,8 @@ class CircuitClassifier(Classifier, HeadOptions, LayerOptions):
 
     preset: str | None = None
 
-    def _resolve(self, given: Values, X: Any) -> Values:
-        return resolve(given, features_defaults, transfer_preset)
+    def _defaults(self, given: Values, X: Any) -> tuple[Values, Defaults]:
+        return given, FEATURES
 
     def _model_class(self, settings: Values) -> type[Model]:
         return FeatureModel

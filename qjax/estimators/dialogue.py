@@ -1,11 +1,17 @@
 """The estimator for utterances in dialogues."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
 
-from qjax.config.defaults import Values, qmnn_defaults, qmnn_preset
+from qjax.attribution import Attribution, Limits, solve
+from qjax.attribution.utterances import Excerpt, excerpt_inputs, utterance_game
+from qjax.config.defaults import DIALOGUE_MODELS, OWN_ON_DIALOGUES, TEXT_MODELS, Defaults, Values
 from qjax.config.options import (
     DialogueOptions,
     EncoderOptions,
@@ -14,10 +20,13 @@ from qjax.config.options import (
     StepperOptions,
     TuningOptions,
 )
-from qjax.config.settings import resolve
 from qjax.data.text import as_texts, canonical
 from qjax.estimators.base import Classifier
-from qjax.models import Model, Qmnn
+from qjax.estimators.choices import model_defaults, own_model
+from qjax.models import DialogueModel, Model
+from qjax.notices import verbose
+
+_UTTERANCES_AT_ONCE = 2**15
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -30,22 +39,59 @@ class DialogueClassifier(
     EncoderOptions,
     ModelOptions,
 ):
-    """Label each utterance of a dialogue, from itself and those before it.
+    """Label each utterance of a dialogue, in its context.
 
     X is a DataFrame with one row an utterance, in spoken order. It has the column `dialogue`, and
     any of `text`, `speaker`, and the feature columns that `modalities={name: columns}` groups.
     See `Classifier` for methods and attributes.
     """
 
-    def _resolve(self, given: Values, X: Any) -> Values:
-        if given["model"] not in (None, "qmnn"):
+    def attribute(  # type: ignore[override]
+        self,
+        X: Any,
+        *,
+        rows: Sequence[int] | None = None,
+        exact_up_to: int = 8,
+        max_evals: int = 2000,
+    ) -> list[Attribution]:
+        """Share each utterance's probabilities out among its modalities and its context.
+
+        The context is the earlier utterances, and the later ones too if the model reads them.
+        `rows` are the positions in X to explain, by default all. For the limits, see
+        `TextClassifier.attribute`.
+        """
+        check_is_fitted(self)
+        model, table = self.model_, self._check_rows(X, reset=False)
+        if not isinstance(model, DialogueModel):
+            raise ValueError("Only a network on qjax's own utterance features can be explained.")
+        inputs = model.featurizer.embedded(table)
+        spoken = zip(table["speaker"], table["text"].fillna(""), strict=True)
+        captions = [": ".join(filter(None, pair)) for pair in spoken]
+        dialogue_of = {row: dialogue for dialogue in inputs.dialogues for row in dialogue.tolist()}
+        context = model.featurizer.names, captions, model.sees_later_utterances
+        chosen = np.arange(len(table))[slice(None) if rows is None else list(rows)].tolist()
+        games = [utterance_game(dialogue_of[row], row, *context) for row in chosen]
+
+        def score(excerpts: list[Excerpt]) -> NDArray[np.float64]:
+            size = max(1, _UTTERANCES_AT_ONCE // inputs.sizes.max())
+            blocks = (
+                excerpt_inputs(inputs, excerpts[k : k + size])
+                for k in range(0, len(excerpts), size)
+            )
+            with verbose(False):
+                return np.concatenate([self._probabilities(block)[at] for block, at in blocks])
+
+        return solve(games, score, Limits(exact_up_to, max_evals))
+
+    def _defaults(self, given: Values, X: Any) -> tuple[Values, Defaults]:
+        has_text = X is None or "text" in getattr(X, "columns", ())
+        given = {"model": "qmnn", "use_text": has_text} | given
+        if given["model"] in TEXT_MODELS:
             raise ValueError(f"Model {given['model']!r} reads single texts; use TextClassifier.")
-        if given["use_text"] is None:
-            given = given | {"use_text": "text" in getattr(X, "columns", ())}
-        return resolve(given, qmnn_defaults, qmnn_preset)
+        return given, model_defaults(given["model"], DIALOGUE_MODELS, OWN_ON_DIALOGUES)
 
     def _model_class(self, settings: Values) -> type[Model]:
-        return Qmnn
+        return own_model(settings["model"]) or DialogueModel
 
     def _check_rows(self, X: Any, *, reset: bool) -> pd.DataFrame:
         if not isinstance(X, pd.DataFrame) or "dialogue" not in X:

@@ -1,13 +1,16 @@
 """Models: each is a featuriser, a network and an optimiser. See `Model`."""
 
 from qjax.models.base import Model, Parts
+from qjax.models.dialogues import DialogueModel
 from qjax.models.features import FeatureModel
 from qjax.models.pretrained import PretrainedEncoder
 from qjax.models.qlm_ee import QlmEE, QlmNetwork
-from qjax.models.qmnn import Qmnn, QmnnNetwork
+from qjax.models.qmnn import QmnnNetwork
 from qjax.models.transfer import FineTunedTransfer, FrozenTransfer, TransferNetwork
+from qjax.models.words import WordModel
 
 __all__ = [
+    "DialogueModel",
     "FeatureModel",
     "FineTunedTransfer",
     "FrozenTransfer",
@@ -16,7 +19,7 @@ __all__ = [
     "PretrainedEncoder",
     "QlmEE",
     "QlmNetwork",
-    "Qmnn",
     "QmnnNetwork",
     "TransferNetwork",
+    "WordModel",
 ]

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -16,7 +16,10 @@ from numpy.typing import NDArray
 
 from qjax.config.defaults import Values
 from qjax.data.inputs import Indices, Inputs, Sweepable
+from qjax.nn import Circuit
+from qjax.nn.devices import apply_network, replicate
 from qjax.nn.layers import Tensors
+from qjax.nn.operators import Operator
 from qjax.notices import progress
 from qjax.optim import Recipe
 
@@ -54,6 +57,21 @@ class Model(ABC):
 
     settings: Values
     network: Any
+    defaults: ClassVar[Values] = {}
+    """For a user's own model, the options that it takes beyond those of training."""
+
+    def __post_init__(self) -> None:
+        # The step is pure, so such state would silently stay as it started.
+        if jax.tree.leaves(nnx.state(self.network, (nnx.RngState, nnx.BatchStat))):
+            raise ValueError(
+                "A network may hold no random streams or batch statistics; use qjax.nn.dropout "
+                "with the key that it is called with, and nnx.LayerNorm."
+            )
+
+    @property
+    def mask_token(self) -> str:
+        """The text that stands for a hidden word."""
+        raise ValueError("This model has no mask token; let masked words be deleted.")
 
     @property
     @abstractmethod
@@ -80,6 +98,21 @@ class Model(ABC):
     def restore(cls, settings: Values, parts: Parts, num_classes: int) -> Self:
         """Rebuild a trained model."""
 
+    def head_inputs(self, X: Any) -> tuple[Any, NDArray[np.float32]]:
+        """For a model that ends in a head on one vector a row, return the head and the vectors."""
+        raise ValueError("This model does not end in a head on one vector for each row.")
+
+    def count_parameters(self) -> dict[str, int]:
+        """Count the trained real numbers in circuits and evolution operators, and the others."""
+
+        def count(module: nnx.Module) -> int:
+            leaves = jax.tree.leaves(nnx.state(module, nnx.Param))
+            return sum(leaf.size * (1 + np.iscomplexobj(leaf)) for leaf in leaves)
+
+        nodes = [node for _, node in nnx.iter_graph(self.network)]
+        quantum = sum(count(node) for node in nodes if isinstance(node, Circuit | Operator))
+        return {"circuit": quantum, "classical": count(self.network) - quantum}
+
     def optimizer(self) -> Callable[[Any], optax.GradientTransformation]:
         """Return a hashable function from the schedule's value to a transformation."""
         names = [field.name for field in fields(Recipe) if field.name in self.settings]
@@ -88,6 +121,8 @@ class Model(ABC):
 
 def run_network(network: Any, inputs: Sweepable, description: str) -> NDArray[np.float32]:
     """Return the network's output for every unit of non-empty `inputs`, in their order."""
+    if jax.device_count() > 1:
+        nnx.update(network, replicate(nnx.state(network)))
     graph, state = nnx.split(network)
     units: list[Indices] = []
     outputs: list[NDArray[np.float32]] = []
@@ -96,7 +131,7 @@ def run_network(network: Any, inputs: Sweepable, description: str) -> NDArray[np
     def collect() -> None:
         indices, output = pending.popleft()
         units.append(indices[indices >= 0])
-        outputs.append(np.asarray(output)[indices >= 0])
+        outputs.append(np.asarray(output)[: len(indices)][indices >= 0])
         advance(len(units[-1]))
 
     with progress(description, inputs.num_units) as advance:
@@ -111,4 +146,4 @@ def run_network(network: Any, inputs: Sweepable, description: str) -> NDArray[np
 
 @jax.jit(static_argnums=0)
 def _forward(graph: nnx.GraphDef[Any], state: Any, arrays: Any) -> Array:
-    return nnx.merge(graph, state)(arrays, None)
+    return apply_network(nnx.merge(graph, state), arrays, None)

@@ -11,7 +11,7 @@ from qjax.data.inputs import FeatureInputs, Inputs
 from qjax.data.scaling import Standardizer
 from qjax.models.base import Duration, Model, Parts
 from qjax.models.heads import build_head, head_settings
-from qjax.nn.layers import assign, prefixed, to_tensors, within
+from qjax.nn.layers import assign, named_weights, prefixed, to_tensors, within
 
 
 @dataclass(eq=False)
@@ -42,18 +42,22 @@ class FeatureModel(Model):
         """See `Model.featurize`."""
         return FeatureInputs(self.standardizer(X))
 
+    def head_inputs(self, X: NDArray[Any]) -> tuple[Any, NDArray[Any]]:
+        """See `Model.head_inputs`."""
+        return self.network, self.standardizer(X)
+
     def export(self) -> Parts:
         """See `Model.export`."""
         scaling = {
             "features.mean": self.standardizer.mean,
             "features.scale": self.standardizer.scale,
         }
-        return Parts(scaling | prefixed("head", to_tensors(self.network.named())), {})
+        return Parts(scaling | prefixed("head", to_tensors(named_weights(self.network))), {})
 
     @classmethod
     def restore(cls, settings: Values, parts: Parts, num_classes: int) -> Self:
         """See `Model.restore`."""
         standardizer = Standardizer(parts.tensors["features.mean"], parts.tensors["features.scale"])
         head = build_head(settings, len(standardizer.mean), num_classes, nnx.Rngs(0))
-        assign(head.named(), within("head", parts.tensors))
+        assign(named_weights(head), within("head", parts.tensors))
         return cls(settings, head, standardizer)

@@ -33,23 +33,32 @@ def head_settings(settings: Values, in_features: int, num_classes: int) -> Value
 
 def build_head(settings: Values, in_features: int, num_classes: int, rngs: nnx.Rngs) -> Head:
     """Build the head that the result of `head_settings` describes."""
-    if settings["head"] != "quantum":
+    if not isinstance(head := settings["head"], str):
+        if not callable(head) or isinstance(head, nnx.Module):
+            raise ValueError(
+                "head must be a name, or a class or function that builds an NNX module when "
+                "called as head(in_features, num_classes, rngs=rngs)."
+            )
+        return head(in_features, num_classes, rngs=rngs)
+    if head != "quantum":
         return DenseHead(
             in_features,
             num_classes,
             hidden_size=settings.get("hidden_size"),
+            random_hidden=bool(settings.get("random_hidden")),
             dropout=settings["dropout"],
             rngs=rngs,
         )
     circuit = Circuit(
-        _ansatz(settings), settings["depth"], trained=settings["train_angles"], rngs=rngs
+        build_ansatz(settings), settings["depth"], trained=settings["train_angles"], rngs=rngs
     )
-    names = ("projection", "pad_with", "pad_first", "scale_readout", "dropout")
+    names = ("projection", "pad_with", "pad_first", "scale_readout", "shots", "dropout")
     options = {name: settings[name] for name in names if name in settings}
     return QuantumHead(in_features, num_classes, circuit, **options, rngs=rngs)
 
 
-def _ansatz(settings: Values) -> Ansatz:
+def build_ansatz(settings: Values) -> Ansatz:
+    """Return the ansatz that the result of `head_settings` describes."""
     chosen, qubits = settings["ansatz"], settings["qubits"]
     if isinstance(chosen, dict):
         ansatz = Ansatz.from_dict(chosen)

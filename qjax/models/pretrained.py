@@ -13,7 +13,7 @@ from flax import nnx
 from jax import Array
 from numpy.typing import NDArray
 
-from qjax.config.defaults import Values
+from qjax.config.defaults import ENCODER, Values
 from qjax.config.ranges import integer_list
 from qjax.data.packing import EachToken, Packed, TokenInputs
 from qjax.data.tokens import Tokenizer
@@ -53,9 +53,7 @@ class PretrainedEncoder:
         """Load an encoder, or share the one loaded last; also return the completed settings."""
         checkpoint, settings = _open(settings)
         files = sorted((f.name, f.stat().st_mtime_ns) for f in checkpoint.folder.iterdir())
-        choices = [
-            settings.get(name) for name in ("pooling", "pool_layers", "max_length", "lowercase")
-        ]
+        choices = [settings.get(name) for name in ENCODER]
         identity = repr((checkpoint.folder, files, choices))
         with _lock:
             if identity not in _frozen:
@@ -109,6 +107,14 @@ class PretrainedEncoder:
                 with _lock:
                     _embedded.update({(self.identity, kind, t): known[t].copy() for t in new})
         return [known[text] for text in texts]
+
+    def embed_words(self, words: Sequence[str]) -> Vectors:
+        """Return the mean of each word's pieces in the embedding table, `(words, size)`."""
+        pieces = self.tokenizer.pieces(words)
+        rows = np.asarray(self.network.words.table[...])
+        sums = np.zeros((len(words), rows.shape[1]), np.float32)
+        np.add.at(sums, np.repeat(np.arange(len(words)), pieces.sizes), rows[pieces.ids])
+        return np.asarray(sums / np.maximum(pieces.sizes, 1)[:, None], np.float32)
 
     def export(self) -> Parts:
         """Return the weights, the tokenizer and the architecture."""
@@ -169,7 +175,10 @@ def _network(
 ) -> Encoder:
     layers = tuple(settings["pool_layers"])
     config = EncoderConfig(
-        **checkpoint.architecture, pooling=settings.get("pooling", "mean"), pool_layers=layers
+        **checkpoint.architecture,
+        pooling=settings.get("pooling", "mean"),
+        pool_layers=layers,
+        precision=settings["precision"],
     )
     if (rate := settings.get("encoder_dropout")) is not None:
         config = dataclasses.replace(config, hidden_dropout=rate, attention_dropout=rate)

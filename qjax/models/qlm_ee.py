@@ -97,6 +97,11 @@ class QlmEE(Model):
             return Duration(usual_epochs=3, fewest_steps=150, most_epochs=20)
         return Duration(usual_epochs=6, fewest_steps=600, most_epochs=100)
 
+    @property
+    def mask_token(self) -> str:
+        """See `Model.mask_token`."""
+        return self._tokenizer.mask_token
+
     @classmethod
     def create(
         cls, settings: Values, X: Sequence[str], num_classes: int, rngs: nnx.Rngs

@@ -1,33 +1,17 @@
 """QMNN, the quantum measurement network of Li et al. (2021), for utterances in dialogues."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 from flax import nnx
 from jax import Array
 
 from qjax.config.defaults import Values
 from qjax.data.dialogues import DialogueBatch
-from qjax.data.inputs import Inputs
-from qjax.models.base import Duration, Model, Parts
-from qjax.models.steppers import build_stepper, stepper_settings
-from qjax.models.utterances import UtteranceFeaturizer
+from qjax.models.steppers import build_stepper
 from qjax.nn.entanglement import polar
-from qjax.nn.layers import (
-    Affine,
-    Named,
-    assign,
-    dropout,
-    host_rng,
-    prefixed,
-    to_tensors,
-    weight,
-    within,
-)
+from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, weight
+from qjax.nn.modalities import Modalities
 from qjax.nn.operators import UnitaryMatrix
 from qjax.nn.recurrence import measure_dialogues
 
@@ -35,13 +19,15 @@ from qjax.nn.recurrence import measure_dialogues
 class QmnnNetwork(nnx.Module):
     """Each modality becomes a pure state; their mixture goes through the cell and is measured."""
 
+    sees_later_utterances = False
+
     def __init__(
-        self, settings: Values, featurizer: UtteranceFeaturizer, num_classes: int, rngs: nnx.Rngs
+        self, settings: Values, modalities: Modalities, num_classes: int, rngs: nnx.Rngs
     ) -> None:
         rng, size = host_rng(rngs), settings["dimension"]
-        self.encoder = nnx.data(featurizer.encoder)
-        self.projections = nnx.List(Affine.random(width, size, rng) for width in featurizer.widths)
-        draws = rng.uniform(size=(1 + len(featurizer.speakers), size))
+        self.modalities = modalities
+        self.projections = nnx.List(Affine.random(width, size, rng) for width in modalities.widths)
+        draws = rng.uniform(size=(modalities.num_speakers, size))
         self.speaker_phases = weight(6.28 / (1 + np.exp(-draws)), trained=False)
         self.hidden = Affine.random(size, settings["hidden_size"], rng)
         self.readout = Affine.random(settings["hidden_size"], num_classes, rng)
@@ -49,18 +35,15 @@ class QmnnNetwork(nnx.Module):
         self.memory_map = build_stepper(settings, size, rngs) or UnitaryMatrix(size)
         self.measurement = UnitaryMatrix(size)
         self.mixing_logit = weight(0.5)
-        self.input_dropout, self.dropout = settings["input_dropout"], settings["dropout"]
+        self.dropout = settings["dropout"]
         self.scale_readout, self.tanh_logits = settings["scale_readout"], settings["tanh_logits"]
 
     def states(self, batch: DialogueBatch, key: Array | None = None) -> Array:
         """Return √π·ψ, `(utterances, modalities, d)`, where π is 0 for an absent modality."""
-        features = [jnp.asarray(values) for values in batch.features]
-        if self.encoder is not None and batch.text is not None:
-            features.append(self.encoder(batch.text, key)[batch.text_slots] * batch.present[:, -1:])
         projected = [
-            jax.nn.relu(projection(dropout(values, self.input_dropout, key, site)))
-            for site, (projection, values) in enumerate(
-                zip(self.projections, features, strict=True), 1
+            jax.nn.relu(projection(values))
+            for projection, values in zip(
+                self.projections, self.modalities(batch, key), strict=True
             )
         ]
         amplitudes = jnp.stack(projected, axis=1)
@@ -103,46 +86,3 @@ class QmnnNetwork(nnx.Module):
             | prefixed("hidden", self.hidden.named())
             | prefixed("readout", self.readout.named())
         )
-
-
-@dataclass(eq=False)
-class Qmnn(Model):
-    """QMNN on a table of utterances."""
-
-    featurizer: UtteranceFeaturizer
-
-    @property
-    def duration(self) -> Duration:
-        """Fine-tuning needs fewer epochs."""
-        if self.featurizer.encoder is not None:
-            return Duration(usual_epochs=3, fewest_steps=150, most_epochs=20)
-        return Duration(usual_epochs=6, fewest_steps=200, most_epochs=100)
-
-    @classmethod
-    def create(
-        cls, settings: Values, X: pd.DataFrame, num_classes: int, rngs: nnx.Rngs
-    ) -> tuple[Self, Inputs]:
-        """See `Model.create`."""
-        featurizer, inputs = UtteranceFeaturizer.fit(stepper_settings(settings), X)
-        settings = featurizer.settings
-        return cls(
-            settings, QmnnNetwork(settings, featurizer, num_classes, rngs), featurizer
-        ), inputs
-
-    def featurize(self, X: pd.DataFrame) -> Inputs:
-        """See `Model.featurize`."""
-        return self.featurizer(X)
-
-    def export(self) -> Parts:
-        """See `Model.export`."""
-        return self.featurizer.export() | Parts(
-            prefixed("qmnn", to_tensors(self.network.named())), {}
-        )
-
-    @classmethod
-    def restore(cls, settings: Values, parts: Parts, num_classes: int) -> Self:
-        """See `Model.restore`."""
-        featurizer = UtteranceFeaturizer.restore(settings, parts)
-        network = QmnnNetwork(settings, featurizer, num_classes, nnx.Rngs(0))
-        assign(network.named(), within("qmnn", parts.tensors))
-        return cls(settings, network, featurizer)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from flax import nnx
 from jax import Array
+from numpy.typing import NDArray
 
 from qjax.config.defaults import Values
 from qjax.data.inputs import Inputs
@@ -15,7 +16,7 @@ from qjax.models.features import FeatureModel
 from qjax.models.heads import Head, build_head, head_settings
 from qjax.models.pretrained import PretrainedEncoder
 from qjax.nn import Encoder
-from qjax.nn.layers import assign, prefixed, to_tensors, within
+from qjax.nn.layers import assign, named_weights, prefixed, to_tensors, within
 
 
 class TransferNetwork(nnx.Module):
@@ -41,6 +42,11 @@ class FineTunedTransfer(Model):
         """See `Model.duration`."""
         return Duration(usual_epochs=4, fewest_steps=150, most_epochs=20)
 
+    @property
+    def mask_token(self) -> str:
+        """See `Model.mask_token`."""
+        return self.pretrained.tokenizer.mask_token
+
     @classmethod
     def create(
         cls, settings: Values, X: Sequence[str], num_classes: int, rngs: nnx.Rngs
@@ -56,9 +62,13 @@ class FineTunedTransfer(Model):
         """See `Model.featurize`."""
         return self.pretrained.tokenizer(X)
 
+    def head_inputs(self, X: Sequence[str]) -> tuple[Any, NDArray[Any]]:
+        """See `Model.head_inputs`."""
+        return self.network.head, self.pretrained.embed(X)
+
     def export(self) -> Parts:
         """See `Model.export`."""
-        head = prefixed("head", to_tensors(self.network.head.named()))
+        head = prefixed("head", to_tensors(named_weights(self.network.head)))
         return self.pretrained.export() | Parts(head, {})
 
     @classmethod
@@ -66,7 +76,7 @@ class FineTunedTransfer(Model):
         """See `Model.restore`."""
         pretrained = PretrainedEncoder.restore(parts)
         head = build_head(settings, pretrained.network.size, num_classes, nnx.Rngs(0))
-        assign(head.named(), within("head", parts.tensors))
+        assign(named_weights(head), within("head", parts.tensors))
         return cls(settings, TransferNetwork(pretrained.network, head), pretrained)
 
 
@@ -82,6 +92,11 @@ class FrozenTransfer(Model):
         """See `Model.duration`."""
         return self.on_vectors.duration
 
+    @property
+    def mask_token(self) -> str:
+        """See `Model.mask_token`."""
+        return self.pretrained.tokenizer.mask_token
+
     @classmethod
     def create(
         cls, settings: Values, X: Sequence[str], num_classes: int, rngs: nnx.Rngs
@@ -94,6 +109,10 @@ class FrozenTransfer(Model):
     def featurize(self, X: Sequence[str]) -> Inputs:
         """See `Model.featurize`."""
         return self.on_vectors.featurize(self.pretrained.embed(X))
+
+    def head_inputs(self, X: Sequence[str]) -> tuple[Any, NDArray[Any]]:
+        """See `Model.head_inputs`."""
+        return self.on_vectors.head_inputs(self.pretrained.embed(X))
 
     def export(self) -> Parts:
         """See `Model.export`."""

@@ -1,5 +1,6 @@
 """The featuriser of dialogue models: from a table of utterances to `DialogueInputs`."""
 
+import dataclasses
 import json
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,7 +17,7 @@ from qjax.data.text import spelling_key
 from qjax.models.base import Parts
 from qjax.models.pretrained import PretrainedEncoder
 from qjax.nn import Encoder
-from qjax.notices import warn
+from qjax.notices import warn_of_count
 
 ROLES = ("dialogue", "speaker", "text", "label")
 
@@ -51,7 +52,9 @@ class UtteranceFeaturizer:
         elif not settings["modalities"]:
             raise ValueError("There is nothing to learn from; give texts or modalities.")
         speakers = (
-            sorted(set(map(spelling_key, table["speaker"])) - {""}) if settings["speakers"] else []
+            sorted(set(map(spelling_key, table["speaker"])) - {""})
+            if settings.get("speakers")
+            else []
         )
         featurizer = cls(settings, pretrained, [], speakers)
         stored = featurizer._stored_values(table)
@@ -76,6 +79,19 @@ class UtteranceFeaturizer:
         """The number of features of each modality, with any text last."""
         stored = [len(standardizer.mean) for standardizer in self.standardizers]
         return stored if self.encoder is None else [*stored, self.encoder.size]
+
+    @property
+    def names(self) -> list[str]:
+        """The modalities' names, with any text last."""
+        return [*self.settings["modalities"], *["text"] * self.settings["use_text"]]
+
+    def embedded(self, table: pd.DataFrame) -> DialogueInputs:
+        """Featurise a table with its texts as vectors, even if the encoder is in the network."""
+        inputs = self(table)
+        if self.pretrained is None or inputs.tokens is None:
+            return inputs
+        vectors = self.pretrained.embed(_texts(table))
+        return dataclasses.replace(inputs, features=(*inputs.features, vectors), tokens=None)
 
     def __call__(self, table: pd.DataFrame) -> DialogueInputs:
         """Featurise a table that has the columns `dialogue`, `speaker` and `text`."""
@@ -130,11 +146,16 @@ class UtteranceFeaturizer:
         ]
         names = list(map(spelling_key, table["speaker"]))
         speakers = pd.Index(self.speakers, dtype=object).get_indexer(names) + 1
-        if self.speakers and not speakers.all():
-            warn(f"{(speakers == 0).sum()} of {len(names)} rows have no speaker that training saw.")
+        if self.speakers:
+            unknown = int((speakers == 0).sum())
+            warn_of_count("{} of {} rows have no speaker that training saw.", unknown, len(names))
         dialogues = DialogueInputs.group(table["dialogue"])
+        codes = pd.factorize(np.array(names, object))[0]
+        parties = np.empty(len(table), np.int32)
+        for rows in dialogues:
+            parties[rows] = np.unique(codes[rows], return_inverse=True)[1]
         return DialogueInputs(
-            dialogues, tuple(features), present, speakers.astype(np.int32), tokens
+            dialogues, tuple(features), present, speakers.astype(np.int32), parties, tokens
         )
 
 
@@ -145,9 +166,9 @@ def _texts(table: pd.DataFrame) -> list[str]:
 def _count_gaps(name: str, missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Report a modality's missing values, and return which rows have any value."""
     present = ~missing.all(axis=1)
-    if missing.any():
-        warn(
-            f"Modality {name!r} is absent from {(~present).sum()} of {len(missing)} rows, and "
-            f"{missing[present].sum()} more of its values are missing."
-        )
+    warn_of_count(
+        "Modality {name!r} is absent from {1} of {2} rows, and {3} more of its values are missing.",
+        *(missing.sum(), (~present).sum(), len(missing), missing[present].sum()),
+        name=name,
+    )
     return np.asarray(present)

@@ -6,7 +6,10 @@ Layers with dropout take a `key`, and are deterministic without one.
 from qjax.nn.encoder import Encoder, EncoderConfig
 from qjax.nn.hamiltonian import HamiltonianLayer
 from qjax.nn.heads import Circuit, DenseHead, QuantumHead
-from qjax.nn.layers import Affine
+from qjax.nn.layers import Affine, dropout
+from qjax.nn.modalities import Modalities
+from qjax.nn.segments import segment_means
+from qjax.nn.words import WordVectors
 
 __all__ = [
     "Affine",
@@ -15,5 +18,9 @@ __all__ = [
     "Encoder",
     "EncoderConfig",
     "HamiltonianLayer",
+    "Modalities",
     "QuantumHead",
+    "WordVectors",
+    "dropout",
+    "segment_means",
 ]

@@ -1,5 +1,6 @@
 """Strict reading of Hugging Face checkpoints into the tensors of `Encoder`."""
 
+import functools
 import json
 import pickle
 import re
@@ -221,6 +222,7 @@ def _require_torch(name: str) -> None:
         )
 
 
+@functools.lru_cache(maxsize=16)
 def _download(name: str) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HFValidationError

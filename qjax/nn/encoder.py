@@ -22,11 +22,11 @@ from qjax.nn.layers import (
     Tensors,
     dropout,
     prefixed,
-    segment_means,
     to_tensors,
     weight,
     within,
 )
+from qjax.nn.segments import segment_means
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     # jax.nn.gelu's exact form goes through erfc, which is much slower than erf.
@@ -51,6 +51,8 @@ class EncoderConfig:
     attention_dropout: float
     pooling: str
     pool_layers: tuple[int, ...]
+    precision: str | None = None
+    """Of the layers' products: "float32", "bfloat16", or None for bfloat16 on accelerators."""
 
 
 class WordTable(nnx.Module):
@@ -85,11 +87,11 @@ class EncoderLayer(nnx.Module):
 
     def __init__(self, config: EncoderConfig, tensors: Tensors) -> None:
         self.config = config
-        self.qkv = Affine(**within("qkv", tensors))
-        self.mix = Affine(**within("mix", tensors))
+        self.qkv = Affine(tensors["qkv.kernel"], tensors["qkv.bias"])
+        self.mix = Affine(tensors["mix.kernel"], tensors["mix.bias"])
         self.mix_norm = LayerNorm(**within("mix_norm", tensors), epsilon=config.epsilon)
-        self.up = Affine(**within("up", tensors))
-        self.down = Affine(**within("down", tensors))
+        self.up = Affine(tensors["up.kernel"], tensors["up.bias"])
+        self.down = Affine(tensors["down.kernel"], tensors["down.bias"])
         self.down_norm = LayerNorm(**within("down_norm", tensors), epsilon=config.epsilon)
 
     def __call__(
@@ -101,16 +103,28 @@ class EncoderLayer(nnx.Module):
         """
         config = self.config
         rows, width, _ = visible.shape
-        heads = self.qkv(x).reshape(rows, width, 3, config.num_heads, -1)
+        dtype = config.precision or ("float32" if jax.default_backend() == "cpu" else "bfloat16")
+
+        def product(a: Array, b: Array) -> Array:
+            # Sums, norms, the softmax and the weights themselves stay in single precision.
+            a, b = (a.astype(dtype), b.astype(dtype)) if dtype == "bfloat16" else (a, b)
+            return jnp.matmul(a, b, preferred_element_type=x.dtype)
+
+        def affine(layer: Affine, values: Array) -> Array:
+            return product(values, layer.kernel[...]) + layer.bias[...]
+
+        heads = affine(self.qkv, x).reshape(rows, width, 3, config.num_heads, -1)
         query, keys, values = heads.transpose(2, 0, 3, 1, 4)
-        scores = query @ keys.mT / math.sqrt(query.shape[-1])
+        scores = product(query, keys.mT) / math.sqrt(query.shape[-1])
         attention = jax.nn.softmax(jnp.where(visible[:, None], scores, -1e30))
         attention = dropout(attention, config.attention_dropout, key, site)
-        context = (attention @ values).transpose(0, 2, 1, 3).reshape(x.shape)
+        context = product(attention, values).transpose(0, 2, 1, 3).reshape(x.shape)
         if wanted is not None:
             x, context = x[wanted], context[wanted]
-        x = self.mix_norm(x + dropout(self.mix(context), config.hidden_dropout, key, site + 1))
-        update = self.down(ACTIVATIONS[config.activation](self.up(x)))
+        x = self.mix_norm(
+            x + dropout(affine(self.mix, context), config.hidden_dropout, key, site + 1)
+        )
+        update = affine(self.down, ACTIVATIONS[config.activation](affine(self.up, x)))
         return self.down_norm(x + dropout(update, config.hidden_dropout, key, site + 2))
 
     def named(self) -> Named:
@@ -148,7 +162,7 @@ class Encoder(nnx.Module):
         )
         self.norm = LayerNorm(**within("norm", tensors), epsilon=config.epsilon)
         widen = within("widen", tensors)
-        self.widen = nnx.data(Affine(**widen) if widen else None)
+        self.widen = nnx.data(Affine(widen["kernel"], widen["bias"]) if widen else None)
         self.layers = nnx.List(
             EncoderLayer(config, within(f"layer{number}", tensors))
             for number in range(1, max(config.pool_layers) + 1)

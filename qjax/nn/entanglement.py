@@ -10,13 +10,15 @@ from jax import Array, lax
 
 from qjax.circuits import normalize
 from qjax.data.packing import Packed
-from qjax.data.words import BOUNDARY, UNKNOWN
+from qjax.data.words import BOUNDARY
 from qjax.evolution.algebra import product
 from qjax.nn.encoder import Encoder
-from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, segment_means, weight
+from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, weight
 from qjax.nn.operators import Operator, squared_overlaps
+from qjax.nn.segments import segment_means, segment_peaks
+from qjax.nn.words import drop_words
 
-_WORD_SITE, _VECTOR_SITE = 1, 2
+_VECTOR_SITE = 2
 
 
 def polar(amplitudes: Array, phases: Array) -> Array:
@@ -54,11 +56,7 @@ class WordStates(nnx.Module):
 
     def __call__(self, batch: Packed, key: Array | None) -> tuple[Array, Array]:
         """Return each token's state `(tokens, D)`, and the state beyond a text's ends `(D,)`."""
-        ids = jnp.ravel(batch.ids)
-        ids = jnp.where(
-            dropout(jnp.ones(len(ids)), self.dropout, key, _WORD_SITE) > 0, ids, UNKNOWN
-        )
-        ids = jnp.append(ids, BOUNDARY)
+        ids = jnp.append(drop_words(jnp.ravel(batch.ids), self.dropout, key), BOUNDARY)
         states = polar(self.unit_rows[...][ids], self.phases[...][ids])
         return states[:-1], states[-1]
 
@@ -150,7 +148,7 @@ class WindowMeasurement(nnx.Module):
         vectors = lax.complex(*jnp.split(self.unit_rows[...], 2, axis=1))
         probabilities = squared_overlaps(self.states(words, boundary, segments), vectors.conj())
         if self.pooling == "max":
-            return _segment_peaks(probabilities, segments, num_texts)
+            return segment_peaks(probabilities, segments, num_texts)
         return segment_means(probabilities, segments, num_texts)
 
     def named(self) -> Named:
@@ -169,23 +167,3 @@ def entanglement_entropy(states: Array, size: int) -> Array:
     matrices = states.reshape(*states.shape[:-1], size, -1)
     weights = jnp.linalg.svd(matrices, compute_uv=False) ** 2
     return jnp.maximum(jnp.sum(jax.scipy.special.entr(weights), axis=-1), 0)
-
-
-@functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
-def _segment_peaks(values: Array, segments: Array, count: int) -> Array:
-    """Return each segment's maximum of values that are not negative; segment −1 is padding."""
-    peaks = jnp.zeros((count, values.shape[1]), values.dtype)
-    return peaks.at[segments].max(values, mode="drop", wrap_negative_indices=False)
-
-
-@_segment_peaks.defjvp
-def _segment_peaks_jvp(
-    count: int, primals: tuple[Array, Array], tangents: tuple[Array, Array]
-) -> tuple[Array, Array]:
-    """Average over ties, by products with a membership matrix; JAX's rule scatters four times."""
-    values, segments = primals
-    peaks = _segment_peaks(values, segments, count)
-    members = (segments == jnp.arange(count)[:, None]).astype(values.dtype)
-    at_peak = (values >= peaks[segments]).astype(values.dtype)
-    total = functools.partial(jnp.matmul, members, precision="highest")
-    return peaks, total(at_peak * tangents[0]) / jnp.maximum(total(at_peak), 1)

@@ -7,6 +7,7 @@ from flax import nnx
 from jax import Array
 
 from qjax.circuits import Ansatz, amplitude_encode, apply_ansatz, expect_z, normalize, qubits_for
+from qjax.circuits.shots import measure_z
 from qjax.circuits.states import check_memory
 from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, weight
 
@@ -37,6 +38,7 @@ class QuantumHead(nnx.Module):
         pad_first: Pad the raw features, as PennyLane does. Otherwise they are normalised, padded
             and normalised again, as in Buonaiuto et al.
         scale_readout: Multiply ⟨Z⟩ by 2**(n/2), since a random state's spreads by the inverse.
+        shots: In training, estimate ⟨Z⟩ and its parameter-shift gradient from this many shots.
         dropout: The dropout rate on the features.
         rngs: The source of the initial weights.
     """
@@ -51,6 +53,7 @@ class QuantumHead(nnx.Module):
         pad_with: float = 0.0,
         pad_first: bool = False,
         scale_readout: bool = True,
+        shots: int | None = None,
         dropout: float = 0.0,
         rngs: nnx.Rngs,
     ) -> None:
@@ -71,6 +74,7 @@ class QuantumHead(nnx.Module):
         self.circuit = circuit
         self.readout = Affine.random(num_qubits, num_classes, rng)
         self.pad_with, self.pad_first, self.dropout = pad_with, pad_first, dropout
+        self.shots = shots
         self.readout_scale = 2 ** (num_qubits / 2) if scale_readout else 1.0
 
     def encode(self, features: Array) -> Array:
@@ -83,8 +87,15 @@ class QuantumHead(nnx.Module):
 
     def __call__(self, features: Array, key: Array | None = None) -> Array:
         """Map `(..., in_features)` to `(..., num_classes)`."""
-        state = self.circuit(self.encode(dropout(features, self.dropout, key)))
-        return self.readout(self.readout_scale * expect_z(state))
+        state, circuit = self.encode(dropout(features, self.dropout, key)), self.circuit
+        if self.shots and key is not None:
+            z = measure_z(state, circuit.angles[...], circuit.ansatz, shots=self.shots, key=key)
+            return self.read(z)
+        return self.read(expect_z(circuit(state)))
+
+    def read(self, z: Array) -> Array:
+        """Map each wire's ⟨Z⟩, however it was measured, to logits."""
+        return self.readout(self.readout_scale * z)
 
     def named(self) -> Named:
         """The weights, by their saved names."""
@@ -103,12 +114,15 @@ class DenseHead(nnx.Module):
         num_classes: int,
         *,
         hidden_size: int | None = None,
+        random_hidden: bool = False,
         dropout: float = 0.0,
         rngs: nnx.Rngs,
     ) -> None:
         rng = host_rng(rngs)
         self.hidden = nnx.data(
-            Affine.random(in_features, hidden_size, rng) if hidden_size else None
+            Affine.random(in_features, hidden_size, rng, trained=not random_hidden)
+            if hidden_size
+            else None
         )
         self.readout = Affine.random(hidden_size or in_features, num_classes, rng)
         self.dropout = dropout

@@ -43,6 +43,14 @@ def within(prefix: str, named: Mapping[str, T]) -> dict[str, T]:
     return {name[len(start) :]: value for name, value in named.items() if name.startswith(start)}
 
 
+def named_weights(module: nnx.Module) -> Named:
+    """Return what the module's `named` method does, or else its variables by attribute path."""
+    if hasattr(module, "named"):
+        return dict(module.named())
+    nodes = nnx.iter_graph(module)
+    return {".".join(map(str, at)): node for at, node in nodes if isinstance(node, nnx.Variable)}
+
+
 def to_tensors(named: Named) -> Tensors:
     """Bring variables to the host."""
     return {name: np.asarray(variable[...]) for name, variable in named.items()}
@@ -56,13 +64,6 @@ def assign(named: Named, tensors: Tensors) -> None:
         raise ValueError(f"The saved weights do not fit the settings: {', '.join(odd)}.")
     for name, variable in named.items():
         variable.set_value(jax.device_put(tensors[name]))
-
-
-def segment_means(values: Array, segments: Array, count: int) -> Array:
-    """Average the rows of `values` by segment, as one product; segment −1 is padding."""
-    members = (segments == jnp.arange(count)[:, None]).astype(values.dtype)
-    shares = members / jnp.maximum(members.sum(axis=1, keepdims=True), 1)
-    return jnp.matmul(shares, values, precision="highest")
 
 
 def dropout(x: Array, rate: float, key: Array | None, site: int | Array = 0) -> Array:
@@ -91,17 +92,27 @@ def _scramble(bits: Array) -> Array:
 class Affine(nnx.Module):
     """x ↦ x·kernel + bias."""
 
-    def __init__(self, kernel: ArrayLike, bias: ArrayLike) -> None:
-        self.kernel = weight(kernel)
-        self.bias = weight(bias)
+    def __init__(self, kernel: ArrayLike, bias: ArrayLike, *, trained: bool = True) -> None:
+        self.kernel = weight(kernel, trained=trained)
+        self.bias = weight(bias, trained=trained)
 
     @classmethod
     def random(
-        cls, in_features: int, out_features: int, rng: np.random.Generator, gain: float = 1.0
+        cls,
+        in_features: int,
+        out_features: int,
+        rng: np.random.Generator,
+        gain: float = 1.0,
+        *,
+        trained: bool = True,
     ) -> Self:
         """Draw the kernel from U(±gain/√in_features), with zero bias."""
         bound = gain / in_features**0.5
-        return cls(rng.uniform(-bound, bound, (in_features, out_features)), np.zeros(out_features))
+        return cls(
+            rng.uniform(-bound, bound, (in_features, out_features)),
+            np.zeros(out_features),
+            trained=trained,
+        )
 
     def __call__(self, x: Array) -> Array:
         """Map `(..., in_features)` to `(..., out_features)`."""
@@ -110,6 +121,13 @@ class Affine(nnx.Module):
     def named(self) -> Named:
         """The weights, by their saved names."""
         return {"kernel": self.kernel, "bias": self.bias}
+
+
+def layer_norm(x: Array, scale: Array, bias: Array, *, epsilon: float = 1e-5) -> Array:
+    """Give the last axis zero mean and unit variance, and then that scale and bias."""
+    centred = x - x.mean(axis=-1, keepdims=True)
+    variance = jnp.mean(centred * centred, axis=-1, keepdims=True)
+    return centred * jax.lax.rsqrt(variance + epsilon) * scale + bias
 
 
 class LayerNorm(nnx.Module):
@@ -122,9 +140,7 @@ class LayerNorm(nnx.Module):
 
     def __call__(self, x: Array) -> Array:
         """Normalise the last axis."""
-        centred = x - x.mean(axis=-1, keepdims=True)
-        variance = jnp.mean(centred * centred, axis=-1, keepdims=True)
-        return centred * jax.lax.rsqrt(variance + self.epsilon) * self.scale[...] + self.bias[...]
+        return layer_norm(x, self.scale[...], self.bias[...], epsilon=self.epsilon)
 
     def named(self) -> Named:
         """The weights, by their saved names."""

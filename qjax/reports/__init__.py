@@ -1,1 +1,5 @@
-"""Tables and figures. No other package draws."""
+"""Tables, figures and pages. No other package draws."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

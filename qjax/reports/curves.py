@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from qjax.reports.drawing import save_figure, tidy
+
 _PANELS = {
     "Weighted cross-entropy": {"loss": "training", "validation_loss": "validation"},
     "Validation score": {"validation_accuracy": "accuracy", "validation_mcc": "MCC"},
@@ -30,10 +32,9 @@ def plot_history(
                 axes.plot(epochs, [record[key] for record in history], ".-", label=label)
         if best_epoch is not None:
             axes.axvline(best_epoch, color="0.6", linestyle=":", label="epoch kept")
-        axes.set(title=title, xlabel="Epoch")
+        tidy(axes, title=title, xlabel="Epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False)
     if path is not None:
-        figure.savefig(path, dpi=130)
+        save_figure(figure, path)
     return figure

@@ -21,10 +21,6 @@ class Checkpoint:
     checksum: str
     resume: bool
 
-    def __post_init__(self) -> None:
-        # Settings that cannot be saved must fail now, not after an epoch.
-        to_json(self.settings)
-
     def finished_run(self) -> Run | None:
         """Return the folder's run, if resuming it leaves nothing to do."""
         if not self.resume or (self.folder / CHECKPOINT).exists() or not is_finished(self.folder):

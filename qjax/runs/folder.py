@@ -7,7 +7,6 @@ up. Readers look in `.ready` first, so the folder holds one whole run at every m
 import json
 import os
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
+
+from qjax.config.custom import describe
+from qjax.runs.files import check_writable, flush
 
 FORMAT_VERSION = 1
 
@@ -37,6 +39,13 @@ def is_finished(folder: Path) -> bool:
     return _locate(folder, MANIFEST).exists()
 
 
+def settings_file(folder: Path) -> Path:
+    """Return the file of a finished run's settings."""
+    if not is_finished(folder):
+        raise FileNotFoundError(f"{folder} is not a finished qjax run.")
+    return _locate(folder, SETTINGS)
+
+
 def claim(folder: Path, *, overwrite: bool, resume: bool = False) -> None:
     """Check that a run may be written here, and can be, before any work is spent on it."""
     if folder.exists() and not folder.is_dir():
@@ -53,11 +62,7 @@ def claim(folder: Path, *, overwrite: bool, resume: bool = False) -> None:
             raise FileExistsError(
                 f"{folder} holds other files; choose another folder, or ask to overwrite."
             )
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    try:
-        tempfile.TemporaryFile(dir=existing).close()
-    except OSError as error:
-        raise OSError(f"Cannot write to {folder}: {error.strerror}.") from error
+    check_writable(folder)
 
 
 def write_run(folder: Path, run: Run) -> None:
@@ -70,7 +75,7 @@ def write_run(folder: Path, run: Run) -> None:
     texts = run.files | {MANIFEST: to_json(manifest), SETTINGS: to_json(run.settings)}
     for name, text in texts.items():
         (partial / name).write_text(text, "utf-8")
-        _flush(partial / name)
+        flush(partial / name)
     write_tensors(partial / WEIGHTS, run.tensors)
     # safetensors makes its file private, whatever the umask.
     shutil.copymode(partial / MANIFEST, partial / WEIGHTS)
@@ -122,22 +127,12 @@ def write_tensors(
         save_file(contiguous, path, notes)
     except SafetensorError as error:
         raise OSError(f"Cannot write {path}: {error}.") from error
-    _flush(path)
+    flush(path)
 
 
 def to_json(value: dict[str, Any]) -> str:
-    """Return the text of a JSON file."""
-    try:
-        return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-    except TypeError as error:
-        raise ValueError(
-            f"A run holds only data, such as an Ansatz or a Tableau. {error}."
-        ) from error
-
-
-def _flush(path: Path) -> None:
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
+    """Return the text of a JSON file, in which a user's own code is only described."""
+    return json.dumps(value, indent=2, ensure_ascii=False, default=describe) + "\n"
 
 
 def _locate(folder: Path, name: str) -> Path:

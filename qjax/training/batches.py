@@ -45,7 +45,8 @@ def paces(schedule: str, num_steps: int) -> NDArray[np.float32]:
     if schedule == "constant":
         return np.ones(num_steps, np.float32)
     middles = (np.arange(num_steps) + 0.5) / num_steps
-    return np.interp(middles, [0, _WARM_UP, 1], [0, 1, 0]).astype(np.float32)
+    peak = _WARM_UP if schedule == "linear" else 0
+    return np.interp(middles, [0, peak, 1], [0, 1, 0]).astype(np.float32)
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,27 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import jax
 import numpy as np
 from flax import nnx
+from jax.tree_util import Partial
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
 from qjax.models import Model
 from qjax.models.base import run_network
+from qjax.nn.devices import replicate
 from qjax.notices import progress, say, warn
 from qjax.runs.checkpoint import Checkpoint
 from qjax.training.batches import Labelled, count_steps, epoch_calls
-from qjax.training.metrics import confusion, summarize
-from qjax.training.step import Program, State, initial_optimizer_state, run_steps
+from qjax.training.metrics import by_class, confusion, summarize
+from qjax.training.step import Batch, Program, State, initial_optimizer_state, run_steps
 
-Record = dict[str, float]
+Record = dict[str, Any]
 
 _SECONDS_BETWEEN_CHECKPOINTS = 300
 
@@ -48,40 +50,62 @@ class Trainer:
         class_weights: NDArray[np.float32],
         checkpoint: Checkpoint | None = None,
     ) -> None:
-        self.network, self.settings = model.network, model.settings
+        self.model, self.network, self.settings = model, model.network, model.settings
         self.data, self.validation, self.class_weights = data, validation, class_weights
         self.checkpoint = checkpoint
         self.steps_per_epoch = count_steps(data.inputs, self.settings["batch_size"])
+        nnx.update(self.network, replicate(nnx.state(self.network)))
         graph, params, *self.fixed = nnx.split(self.network, nnx.Param, ...)
-        self.program = Program(graph, model.optimizer())
-        self.state = State(params, initial_optimizer_state(self.program, params))
+        optimizer = model.optimizer()
+        is_plain_function = jax.tree_util.all_leaves([optimizer])
+        self.program = Program(graph, Partial(optimizer) if is_plain_function else optimizer)
+        self.state = State(params, replicate(initial_optimizer_state(self.program, params)))
+        self.diverged = False
         self.best: Any = None
         self.position = Position()
         if checkpoint and (saved := checkpoint.read()):
             self._resume(*saved)
 
-    def run(self, callback: Callable[[Record], object] | None = None) -> Position:
+    @property
+    def finished(self) -> bool:
+        """Whether the epochs or the patience have run out, or the loss has diverged."""
+        done = len(self.position.history)
+        stale = 0 < self.settings["patience"] <= done - self.position.best_epoch
+        return bool(self.diverged or stale or done >= self.settings["epochs"])
+
+    def run(self, callback: Callable[[Record], object] | None = None) -> None:
         """Train to the end, calling `callback` with each epoch's record."""
         position, epochs = self.position, self.settings["epochs"]
         done = len(position.history) * self.steps_per_epoch + position.steps
         with progress("Training", epochs * self.steps_per_epoch, done) as advance:
-            while len(position.history) < epochs and not self._out_of_patience():
-                if not self._train_epoch(advance):
-                    self._report_divergence()
-                    break
-                record = self._close_epoch()
-                say(f"Epoch {record['epoch']}/{epochs}: {_describe(record)}")
-                if callback:
-                    callback(dict(record))
-        nnx.update(self.network, jax.device_put(self.best))
-        return position
+            while not self.finished:
+                self._train_epoch(advance)
+                if record := self.end_epoch():
+                    say(f"Epoch {record['epoch']}/{epochs}: {_describe(record)}")
+                    if callback:
+                        callback(dict(record))
+        self.keep_best()
 
-    def _train_epoch(self, advance: Callable[[int], object]) -> bool:
-        """Take the rest of the epoch's steps, and tell whether all stayed finite."""
+    def calls(self, epoch: int, skip: int = 0) -> Iterator[tuple[Batch, int]]:
+        """Yield the stacked batches of an epoch; see `epoch_calls`."""
+        return epoch_calls(self.data, self.class_weights, self.settings, epoch, skip)
+
+    def end_epoch(self) -> Record | None:
+        """Validate and record the epoch whose steps were just taken, unless it diverged."""
+        values = map(np.asarray, jax.tree.leaves((self.position.loss, self.state.params)))
+        if all(np.isfinite(value).all() for value in values):
+            return self._close_epoch()
+        self.diverged = True
+        self._report_divergence()
+        return None
+
+    def keep_best(self) -> None:
+        """Leave the best epoch's weights in the network."""
+        nnx.update(self.network, replicate(self.best))
+
+    def _train_epoch(self, advance: Callable[[int], object]) -> None:
         position = self.position
-        calls = epoch_calls(
-            self.data, self.class_weights, self.settings, len(position.history), position.steps
-        )
+        calls = self.calls(len(position.history), position.steps)
         clock = saved_at = time.perf_counter()
         upcoming = next(calls, None)
         while upcoming:
@@ -91,7 +115,7 @@ class Trainer:
             upcoming = next(calls, None)
             position.loss += float(loss)
             if not math.isfinite(position.loss):
-                return False
+                return
             now = time.perf_counter()
             position.steps += count
             position.seconds += now - clock
@@ -100,9 +124,6 @@ class Trainer:
             if now - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save()
                 clock = saved_at = time.perf_counter()
-        return all(
-            np.isfinite(leaf).all() for leaf in map(np.asarray, jax.tree.leaves(self.state.params))
-        )
 
     def _close_epoch(self) -> Record:
         position = self.position
@@ -130,8 +151,9 @@ class Trainer:
         labels = self.validation.labels
         losses = -log_softmax(logits.astype(float), axis=1)[np.arange(len(labels)), labels]
         weights = self.class_weights[labels].astype(float)
-        scores = {"loss": float(losses @ weights / max(weights.sum(), 1e-12))}
-        scores |= summarize(confusion(labels, logits.argmax(axis=1), logits.shape[1]))
+        counts = confusion(labels, logits.argmax(axis=1), logits.shape[1])
+        scores: Record = {"loss": float(losses @ weights / max(weights.sum(), 1e-12))}
+        scores |= summarize(counts) | {"f1": by_class(counts)["f1"].round(4).tolist()}
         return {f"validation_{name}": value for name, value in scores.items()}
 
     def _merit(self, record: Record) -> tuple[float, ...]:
@@ -141,10 +163,6 @@ class Trainer:
             return (record["epoch"],)
         loss = (-record["validation_loss"],)
         return loss if score == "loss" else (record[f"validation_{score}"], *loss)
-
-    def _out_of_patience(self) -> bool:
-        waited = len(self.position.history) - self.position.best_epoch
-        return bool(0 < self.settings["patience"] <= waited)
 
     def _report_divergence(self) -> None:
         cause = (
@@ -156,7 +174,7 @@ class Trainer:
         warn(f"{cause} Epoch {self.position.best_epoch} is kept.")
 
     def _save(self) -> None:
-        if self.checkpoint:
+        if self.checkpoint and jax.process_index() == 0:
             arrays = jax.device_get(jax.tree.leaves((self.state, self.best)))
             self.checkpoint.write(arrays, asdict(self.position))
 
@@ -164,7 +182,7 @@ class Trainer:
         self.position = Position(**position)
         best = self.state.params if self.position.best_epoch else None
         state, self.best = jax.tree.unflatten(jax.tree.structure((self.state, best)), arrays)
-        self.state = jax.device_put(state)
+        self.state = replicate(state)
         say(f"Resuming in epoch {len(self.position.history) + 1}.")
 
 

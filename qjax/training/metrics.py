@@ -17,14 +17,20 @@ def confusion(true: Indices, predicted: Indices, num_classes: int) -> NDArray[np
 
 def summarize(counts: NDArray[np.intp]) -> dict[str, float]:
     """Return accuracy, Matthews correlation and mean F1 scores. Undefined ratios are 0."""
-    support, claimed = counts.sum(axis=1).astype(float), counts.sum(axis=0).astype(float)
-    total, f1 = support.sum(), _by_class(counts)["f1"]
-    spread = np.sqrt((total**2 - support @ support) * (total**2 - claimed @ claimed))
+    scores = from_margins(counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0))
+    return {name: float(value) for name, value in scores.items()}
+
+
+def from_margins(hits: Any, support: Any, claimed: Any) -> dict[str, NDArray[np.float64]]:
+    """Score any number of confusion matrices, given their diagonals, row sums and column sums."""
+    hits, support, claimed = (np.asarray(counts, float) for counts in (hits, support, claimed))
+    total, right, f1 = support.sum(-1), hits.sum(-1), _ratio(2 * hits, support + claimed)
+    spread = (total**2 - np.vecdot(support, support)) * (total**2 - np.vecdot(claimed, claimed))
     return {
-        "accuracy": float(counts.trace() / total),
-        "mcc": float(_ratio(counts.trace() * total - support @ claimed, spread)),
-        "macro_f1": float(f1[support + claimed > 0].mean()),
-        "weighted_f1": float(f1 @ support / total),
+        "accuracy": _ratio(right, total),
+        "mcc": _ratio(right * total - np.vecdot(support, claimed), np.sqrt(spread)),
+        "macro_f1": _ratio(f1.sum(-1), (support + claimed > 0).sum(-1)),
+        "weighted_f1": _ratio(np.vecdot(f1, support), total),
     }
 
 
@@ -34,7 +40,7 @@ def report(
     """Return all the scores, beside those of always answering class `majority`."""
     counts = confusion(true, predicted, len(classes))
     baseline = confusion(true, np.full_like(true, majority), len(classes))
-    columns = _by_class(counts) | {"support": counts.sum(axis=1)}
+    columns = by_class(counts) | {"support": counts.sum(axis=1)}
     return {
         "examples": len(true),
         **summarize(counts),
@@ -62,7 +68,8 @@ def class_weights(choice: Any, classes: Sequence[Any], counts: Indices) -> NDArr
     return np.array([given.get(name, 1) for name in names], np.float32)
 
 
-def _by_class(counts: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
+def by_class(counts: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
+    """Return each class's precision, recall and F1."""
     hits, support, claimed = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
     return {
         "precision": _ratio(hits, claimed),

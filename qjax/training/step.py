@@ -10,9 +10,11 @@ import optax
 from flax import nnx
 from jax import Array, lax
 
+from qjax.nn.devices import apply_network
+
 
 class Program(NamedTuple):
-    """What is compiled: the network's structure and the optimiser's recipe."""
+    """The network's structure and the optimiser. As a pytree, its leaves are the rates."""
 
     graph: nnx.GraphDef[Any]
     optimizer: Callable[[Any], optax.GradientTransformation]
@@ -37,7 +39,7 @@ class Batch(NamedTuple):
     """The two words of this step's random key."""
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@jax.jit
 def initial_optimizer_state(program: Program, params: Any) -> optax.OptState:
     """Return the optimiser's state before the first step."""
     return program.optimizer(1.0).init(params)
@@ -48,7 +50,7 @@ def step(program: Program, fixed: Any, state: State, batch: Batch) -> tuple[Stat
 
     def loss_of(params: Any) -> Array:
         key = jax.random.wrap_key_data(batch.key, impl="threefry2x32")
-        logits = nnx.merge(program.graph, params, *fixed)(batch.arrays, key)
+        logits = apply_network(nnx.merge(program.graph, params, *fixed), batch.arrays, key)
         losses = optax.softmax_cross_entropy_with_integer_labels(logits, batch.labels)
         return jnp.sum(losses * batch.weights) / jnp.maximum(jnp.sum(batch.weights), 1e-12)
 
@@ -61,7 +63,7 @@ def step(program: Program, fixed: Any, state: State, batch: Batch) -> tuple[Stat
     return State(optax.apply_updates(state.params, updates), optimizer), loss
 
 
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=2)
+@functools.partial(jax.jit, donate_argnums=2)
 def run_steps(
     program: Program, fixed: Any, state: State, batches: Batch, count: int
 ) -> tuple[State, Array]:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import qjax
+from qjax.cli.flags import Files
 from qjax.cli.sources import Reader
 from qjax.data.export import write_rows
 
@@ -33,7 +34,7 @@ def read(tmp_path):
     def read(content, encoding="utf-8", **columns):
         file = tmp_path / "data.txt"
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        reader = Reader(encoding, columns)
+        reader = Reader(Files(encoding=encoding, **{f"{k}_column": v for k, v in columns.items()}))
         return list(zip(*reader.examples(reader.table(str(file))), strict=True))
 
     return read

@@ -24,6 +24,7 @@ ENCODER: Values = {
     "encoder": "sentence-transformers/all-MiniLM-L6-v2",
     "pooling": "mean",
     "pool_layers": None,
+    "precision": None,
     "max_length": None,
     "lowercase": None,
 }

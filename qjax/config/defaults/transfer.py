@@ -10,7 +10,14 @@ _ON_FIXED_FEATURES: Values = {
     "select_by": "last",
     "patience": 0,
 }
-_QUANTUM: Values = {"qubits": None, "entangle": True, "train_angles": True, "scale_readout": True}
+_MLP: Values = {"hidden_size": 128, "random_hidden": None}
+_QUANTUM: Values = {
+    "qubits": None,
+    "entangle": True,
+    "train_angles": True,
+    "scale_readout": True,
+    "shots": None,
+}
 _PROJECTED: Values = {"projection": True, "ansatz": "strong", "depth": 2}
 _PADDED: Values = {
     "projection": False,
@@ -64,5 +71,5 @@ def transfer_preset(chosen: Values) -> Values:
 def _head(chosen: Values, *, projection: bool) -> Values:
     head = chosen.get("head", "quantum")
     quantum = _QUANTUM | (_PROJECTED if chosen.get("projection", projection) else _PADDED)
-    own: dict[str, Values] = {"quantum": quantum, "linear": {}, "mlp": {"hidden_size": 128}}
-    return {"head": head, "dropout": 0.1} | own[head]
+    own: dict[str, Values] = {"quantum": quantum, "linear": {}, "mlp": _MLP}
+    return {"head": head, "dropout": 0.1} | (own[head] if isinstance(head, str) else {})

@@ -1,0 +1,143 @@
+"""`qjax explain`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from qjax.cli import flags
+from qjax.cli.output import check_output, write_output
+from qjax.cli.runtime import running
+from qjax.notices import say
+from qjax.runs.files import check_writable
+
+
+def explain(
+    files: flags.Files,
+    run: flags.Run,
+    out: Annotated[Path, flags.option("The page to write.", metavar="HTML")],
+    data: flags.OptionalData = None,
+    text: flags.Texts = None,
+    against: Annotated[str | None, flags.option("Show this run beside RUN.", metavar="RUN")] = None,
+    by: flags.By = None,
+    errors: Annotated[
+        bool, typer.Option("--errors", help="Explain only rows that a run gets wrong.")
+    ] = False,
+    first: Annotated[
+        int, flags.option("Explain only the first N rows; 0 for all.", metavar="N", min=0)
+    ] = 100,
+    values: Annotated[
+        Path | None, flags.option("Also write the values as a table.", metavar="CSV")
+    ] = None,
+    figures: Annotated[
+        Path | None, flags.option("Also write each figure to this folder.", metavar="DIR")
+    ] = None,
+    figure_format: Annotated[str, flags.option("pdf, svg or png.")] = "pdf",
+    mask: Annotated[
+        str | None,
+        flags.option(
+            "delete an absent word (default), or use the mask token.", metavar="delete|token"
+        ),
+    ] = None,
+    exact_up_to: Annotated[int, flags.option("Most words for exact Shapley values.")] = 8,
+    max_evals: Annotated[int, flags.option("Most scores for a longer row's Owen values.")] = 2000,
+    overwrite: flags.Overwrite = False,
+    split: flags.Split = None,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Show which words, or which utterances and modalities, made each prediction."""
+    with running(quiet):
+        if (data is None) == (not text):
+            raise ValueError("Give either DATA or --text.")
+        check_output(out, overwrite, (".html", ".htm"))
+        check_output(values, overwrite)
+        if figures:
+            _check_figures(figures, figure_format, overwrite)
+        import numpy as np
+
+        from qjax.cli.sources import open_run
+        from qjax.data.columns import column_labels
+        from qjax.estimators.labels import class_indices
+        from qjax.reports.drawing import save_figure
+        from qjax.reports.explanation import Case, value_table, write_explanation
+        from qjax.reports.scores import group_table
+
+        classifier, reader = open_run(run, files)
+        runs, classes = {run: classifier}, [str(label) for label in classifier.classes_]
+        if against:
+            runs[against] = other = open_run(against, files)[0]
+            if type(other) is not type(classifier) or list(map(str, other.classes_)) != classes:
+                raise ValueError(
+                    f"{run} and {against} must read the same kind of rows, with the same classes."
+                )
+        if len({Path(name).name for name in runs} - {""}) == len(runs):
+            runs = {Path(name).name: fitted for name, fitted in runs.items()}
+        if mask and reader.dialogues:
+            raise ValueError("--mask is for texts; an absent utterance is always deleted.")
+
+        table = reader.given(data, text, split)
+        X, true = reader.rows(table, reader.arrays(table).values()), np.full(len(table), -1)
+        if errors or by or reader.has(table, "label"):
+            labels = column_labels(table, reader.column(table, "label"))
+            true[table.index.get_indexer(labels.index)] = class_indices(
+                labels.to_numpy(), classifier.classes_
+            )
+        predicted = {
+            name: fitted.predict_proba(X).argmax(axis=1)
+            for name, fitted in runs.items()
+            if errors or by
+        }
+        groups, scores = reader.groups(table, by).to_numpy() if by else None, None
+        if by and groups is not None:
+            known = true >= 0
+            scores = group_table(
+                by,
+                {
+                    name: runs[name].score_groups(true[known], p[known], groups[known])
+                    for name, p in predicted.items()
+                },
+            )
+            scores.print()
+        wanted = np.arange(len(table))
+        if errors:
+            wanted = wanted[(true >= 0) & (np.array(list(predicted.values())) != true).any(axis=0)]
+        rows = wanted[: first or None]
+        selection = f"{len(wanted)} {'wrongly predicted ' * errors}row(s)"
+        if len(rows) < len(wanted):
+            selection = f"The first {len(rows)} of {selection}"
+            say(f"{selection} will be explained; --first 0 takes them all.")
+
+        limits: dict[str, Any] = {"exact_up_to": exact_up_to, "max_evals": max_evals}
+        limits |= {"rows": rows} if reader.dialogues else {"mask": mask or "delete"}
+        shares = {
+            name: fitted.attribute(X if reader.dialogues else X.iloc[rows], **limits)
+            for name, fitted in runs.items()
+        }
+        texts = list(X.get("text", [""] * len(X)) if reader.dialogues else X)
+        cases = [
+            Case(
+                row + 1,
+                texts[row],
+                classes[true[row]] if true[row] >= 0 else None,
+                None if groups is None else groups[row],
+                {name: shares[name][k] for name in runs},
+            )
+            for k, row in enumerate(rows.tolist())
+        ]
+        if values:
+            write_output(values, *value_table(cases, classes))
+        write_explanation(out, cases, classes, selection, scores)
+        if figures:
+            for case in cases:
+                save_figure(case.figure(classes), figures / f"row-{case.row}.{figure_format}")
+        say(f"The report is {out}.")
+
+
+def _check_figures(folder: Path, suffix: str, overwrite: bool) -> None:
+    if suffix not in ("pdf", "svg", "png"):
+        raise ValueError(f"--figure-format is {suffix!r}; use pdf, svg or png.")
+    if any(folder.glob(f"row-*.{suffix}")) and not overwrite:
+        raise FileExistsError(
+            f"{folder} holds figures; choose another folder, or pass --overwrite."
+        )
+    check_writable(folder)
