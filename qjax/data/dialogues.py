@@ -73,7 +73,8 @@ class DialogueInputs:
     def batch(self, examples: Indices, batch_size: int) -> Chunk:
         """Pack a training batch; most of a corpus's batches get the same shape."""
         steps = math.ceil(len(self.sizes) / batch_size)
-        usual = math.ceil(1.02 * self.sizes.mean() * math.ceil(len(self.sizes) / steps) + 8)
+        # A multiple of 8 divides evenly among most sets of devices.
+        usual = 8 * math.ceil(1.02 * self.sizes.mean() * math.ceil(len(self.sizes) / steps) / 8 + 1)
         total = self.sizes[examples].sum()
         return self._pack(examples, usual if total <= usual else power_of_two(total), batch_size)
 

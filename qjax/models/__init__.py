@@ -1,6 +1,6 @@
 """Models: each is a featuriser, a network and an optimiser. See `Model`."""
 
-from qjax.models.base import Model, Parts
+from qjax.models.base import Duration, Model, Parts
 from qjax.models.dialogues import DialogueModel
 from qjax.models.features import FeatureModel
 from qjax.models.pretrained import PretrainedEncoder
@@ -11,6 +11,7 @@ from qjax.models.words import WordModel
 
 __all__ = [
     "DialogueModel",
+    "Duration",
     "FeatureModel",
     "FineTunedTransfer",
     "FrozenTransfer",

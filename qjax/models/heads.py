@@ -3,6 +3,7 @@
 from flax import nnx
 
 from qjax.circuits import Ansatz, basic_ansatz, qubits_for, strong_ansatz
+from qjax.circuits.states import check_memory
 from qjax.config.defaults import Values
 from qjax.nn import Circuit, DenseHead, QuantumHead
 
@@ -28,6 +29,7 @@ def head_settings(settings: Values, in_features: int, num_classes: int) -> Value
         raise ValueError(f"ansatz is {ansatz!r}; give a name or a qjax.Ansatz.")
     elif qubits is None:
         qubits = _PROJECTED_QUBITS if settings["projection"] else qubits_for(in_features)
+    check_memory(qubits, (settings["batch_size"],))
     return settings | {"ansatz": ansatz, "qubits": qubits}
 
 

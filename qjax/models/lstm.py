@@ -29,8 +29,8 @@ class LstmNetwork(nnx.Module):
         """Return logits `(texts, classes)`."""
         rows, width = batch.segments.shape
         segments = jnp.asarray(batch.segments).T
-        ids = self.words.drop(batch.ids, key).T
-        ahead, back = self.from_input(self.words(ids.ravel())).reshape(2, width, rows, -1)
+        projected = self.from_input(self.words(batch.ids.ravel(), key))
+        ahead, back = projected.reshape(2, rows, width, -1).swapaxes(1, 2)
         gates = jnp.stack([ahead, back[::-1]], axis=1)
         texts = jnp.stack([segments, segments[::-1]], axis=1)
         continues = (texts == jnp.roll(texts, 1, axis=0))[..., None]

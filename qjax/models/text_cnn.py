@@ -8,6 +8,7 @@ from jax import Array
 
 from qjax.config.defaults import Values
 from qjax.data.packing import Packed
+from qjax.nn.devices import divided
 from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, weight
 from qjax.nn.segments import segment_peaks
 from qjax.nn.words import WordVectors
@@ -43,7 +44,7 @@ class TextCnnNetwork(nnx.Module):
         for width, layer in zip(self.widths, self.filters, strict=True):
             taps = layer.kernel[...].reshape(width, self.words.size, -1)
             first = gap + 1 - width
-            terms = (vectors[first + k : first + k + size] @ taps[k] for k in range(width))
+            terms = (divided(vectors[first + k : first + k + size]) @ taps[k] for k in range(width))
             outputs.append(sum(terms, layer.bias[...]))
         features = segment_peaks(jax.nn.relu(jnp.concatenate(outputs, axis=1)), owners, count)
         return dropout(features, self.dropout, key) @ self.capped[...] + self.bias[...]

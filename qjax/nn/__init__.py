@@ -6,7 +6,7 @@ Layers with dropout take a `key`, and are deterministic without one.
 from qjax.nn.encoder import Encoder, EncoderConfig
 from qjax.nn.hamiltonian import HamiltonianLayer
 from qjax.nn.heads import Circuit, DenseHead, QuantumHead
-from qjax.nn.layers import Affine, dropout
+from qjax.nn.layers import Affine, assign, dropout, named_weights, to_tensors
 from qjax.nn.modalities import Modalities
 from qjax.nn.segments import segment_means
 from qjax.nn.words import WordVectors
@@ -21,6 +21,9 @@ __all__ = [
     "Modalities",
     "QuantumHead",
     "WordVectors",
+    "assign",
     "dropout",
+    "named_weights",
     "segment_means",
+    "to_tensors",
 ]

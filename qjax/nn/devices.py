@@ -40,8 +40,16 @@ def apply_network(network: Any, arrays: Any, key: Array | None) -> Array:
         if jax.device_count() == 1:
             return network(arrays, key)
         arrays = jax.tree.map(_whole_rows, arrays, is_leaf=lambda node: isinstance(node, Packed))
-        output = network(lax.with_sharding_constraint(arrays, _sharding("rows")), key)
-        return lax.with_sharding_constraint(output, _sharding())
+        output = network(divided(arrays), key)
+        # Asked only for a gathered output, XLA would gather the input and divide nothing.
+        return lax.with_sharding_constraint(divided(output), _sharding())
+
+
+def divided(arrays: T) -> T:
+    """Within `jit`, share arrays out by their first axis; for a network that has reordered them."""
+    if jax.device_count() == 1:
+        return arrays
+    return lax.with_sharding_constraint(arrays, _sharding("rows"))
 
 
 def wait_for_all(name: str) -> None:

@@ -56,9 +56,9 @@ class WordStates(nnx.Module):
 
     def __call__(self, batch: Packed, key: Array | None) -> tuple[Array, Array]:
         """Return each token's state `(tokens, D)`, and the state beyond a text's ends `(D,)`."""
-        ids = jnp.append(drop_words(jnp.ravel(batch.ids), self.dropout, key), BOUNDARY)
-        states = polar(self.unit_rows[...][ids], self.phases[...][ids])
-        return states[:-1], states[-1]
+        ids = drop_words(jnp.ravel(batch.ids), self.dropout, key)
+        rows, phases = self.unit_rows[...], self.phases[...]
+        return polar(rows[ids], phases[ids]), polar(rows[BOUNDARY], phases[BOUNDARY])
 
     def named(self) -> Named:
         """The weights, by their saved names."""
@@ -91,11 +91,13 @@ class ContextStates(nnx.Module):
         else:
             vectors = self.encoder.token_vectors(batch, key)
         vectors = dropout(vectors, self.dropout, key, _VECTOR_SITE)
-        mapped = jnp.concatenate([self.projection(vectors), self.projection.bias[...][None]])
-        amplitudes, phases = jnp.split(mapped, 2, axis=-1)
-        # The offset gives the quadratic measurement a term that is linear in the vectors.
-        states = polar(1 + amplitudes, phases)
-        return states[:-1], states[-1]
+
+        def state(mapped: Array) -> Array:
+            amplitudes, phases = jnp.split(mapped, 2, axis=-1)
+            # The offset gives the quadratic measurement a term that is linear in the vectors.
+            return polar(1 + amplitudes, phases)
+
+        return state(self.projection(vectors)), state(self.projection.bias[...])
 
     def named(self) -> Named:
         """The weights after the encoder, by their saved names."""
@@ -135,7 +137,11 @@ class WindowMeasurement(nnx.Module):
             same_text = (
                 (jnp.roll(segments, -offset) == segments) & (index >= 0) & (index < len(segments))
             )
-            return jnp.where(same_text[:, None], jnp.roll(words, -offset, axis=0), boundary)
+            # Part by part, since XLA fails to sum the boundary's complex gradient over devices.
+            pairs = (words.real, boundary.real), (words.imag, boundary.imag)
+            return lax.complex(
+                *(jnp.where(same_text[:, None], jnp.roll(w, -offset, axis=0), b) for w, b in pairs)
+            )
 
         members = [neighbour(k - self.width // 2) for k in range(self.width)]
         joint = functools.reduce(jax.vmap(jnp.kron), members)

@@ -116,7 +116,7 @@ def plot_comparison(summary: Summary) -> Figure:
 
 def _tables(summary: Summary) -> dict[str, Table]:
     def cells(row: Mapping[str, Any]) -> list[str]:
-        lead = row["lead"] or dict.fromkeys(("mean", "low", "high", "p_value"))
+        lead = row["lead"] or dict.fromkeys(("mean", "low", "high"))
         interval = f"{number(lead['low'], '+.3f')} to {number(lead['high'], '+.3f')}"
         return [
             row["row"],

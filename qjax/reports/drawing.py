@@ -1,5 +1,6 @@
 """What every figure shares: colours, users' text as plain text in any script, and saving."""
 
+import contextlib
 import functools
 import io
 import os
@@ -63,17 +64,22 @@ def tidy(axes: Any, **labels: Any) -> None:
 @functools.cache
 def _family(character: str) -> str | None:
     """Return an installed font family that has a character which the default one lacks."""
-    if character.isascii():
+    if character.isascii() or ord(character) in _characters(font_manager.findfont("DejaVu Sans")):
         return None
-    fonts = [f for f in font_manager.fontManager.ttflist if f.style == "normal" and f.weight == 400]
-    for font in sorted(
-        fonts, key=lambda f: (f.name != "DejaVu Sans", "Sans" not in f.name, f.name)
-    ):
-        if not re.search("Last Resort|Emoji", font.name) and ord(character) in _characters(
-            font.fname
-        ):
-            return font.name
-    return None
+    return next((font.name for font in _fonts() if ord(character) in _characters(font.fname)), None)
+
+
+@functools.cache
+def _fonts() -> list[font_manager.FontEntry]:
+    """Return the regular fonts, with any that were installed since Matplotlib listed them."""
+    manager = font_manager.fontManager
+    for file in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+        # Bitmap fonts, such as those of colour emoji, cannot be added.
+        with contextlib.suppress(RuntimeError, OSError):
+            manager.addfont(file)
+    regular = [font for font in manager.ttflist if (font.style, font.weight) == ("normal", 400)]
+    fonts = [font for font in regular if "Last Resort" not in font.name]
+    return sorted(fonts, key=lambda font: ("Sans" not in font.name, font.name))
 
 
 @functools.cache

@@ -29,7 +29,6 @@ class Difference(NamedTuple):
     mean: float
     low: float | None
     high: float | None
-    p_value: float | None
 
     @property
     def sign(self) -> int:
@@ -45,9 +44,10 @@ def paired_difference(
     """Compare two models that were scored on the same rows, in one fold or several.
 
     The variance has two terms. Test sampling's is the jackknife over groups of the difference
-    averaged over seeds. Training's is that of the mean of the runs' differences. The interval is
-    Student's, with Satterthwaite's degrees of freedom. It and the p-value have Bonferroni's
-    correction, so that all of that many `comparisons` hold together at `level`.
+    averaged over seeds. Training's is that of the mean of the runs' differences. The critical
+    value is the mean of their Student quantiles, weighted by the terms (Cochran and Cox);
+    Satterthwaite's rule claims too much with three seeds. With Bonferroni's correction, that many
+    `comparisons` all hold together at `level`.
     """
     runs: list[float] = []
     sampling, freedom = 0.0, 0
@@ -61,14 +61,12 @@ def paired_difference(
         freedom += len(totals) - 1
     mean = float(np.mean(runs))
     if len(runs) < 2 or not freedom:
-        return Difference(mean, None, None, None)
-    training = np.var(runs, ddof=1) / len(runs)
-    # The floor, far below any real error, keeps identical predictions from dividing by zero.
-    variance = max(sampling + training, 1e-24)
-    degrees = variance**2 / max(sampling**2 / freedom + training**2 / (len(runs) - 1), 1e-50)
-    reach = float(stats.t.isf((1 - level) / 2 / comparisons, degrees) * variance**0.5)
-    p_value = min(1.0, 2 * comparisons * float(stats.t.sf(abs(mean) / variance**0.5, degrees)))
-    return Difference(mean, mean - reach, mean + reach, p_value)
+        return Difference(mean, None, None)
+    terms = np.array([sampling, np.var(runs, ddof=1) / len(runs)])
+    quantiles = stats.t.isf((1 - level) / 2 / comparisons, [freedom, len(runs) - 1])
+    # The floor, far below any real error, keeps rounding from passing for a difference.
+    reach = float(max(quantiles @ terms / np.sqrt(max(terms.sum(), 1e-24)), 1e-12))
+    return Difference(mean, mean - reach, mean + reach)
 
 
 def _jackknife(true: Indices, predicted: Indices, metric: str) -> tuple[float, NDArray[np.float64]]:

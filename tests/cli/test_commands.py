@@ -9,42 +9,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from typer.testing import CliRunner
 
 import qjax
 from qjax.cli.main import app
 from qjax.config.options import OPTIONS
 
-
-def qjax_command(*arguments):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(os, "environ", dict(os.environ))
-        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory, reviews):
-    file = tmp_path_factory.mktemp("cli") / "reviews.csv"
-    columns = {"frase": reviews[0], "voto": reviews[1], "[red]source": ["[bold]", "b\x1b[2J"] * 120}
-    pd.DataFrame(columns).to_csv(file, index=False)
-    return file
-
-
 COLUMNS = ("--text-column", "frase", "--label-column", "voto")
 
 
-@pytest.fixture(scope="module")
-def run(data, tiny_bert):
-    folder = data.parent / "run"
-    rates = ("--learning-rate", 0.02, "--encoder-learning-rate", 0.02, "--epochs", 8)
-    result = qjax_command("train", data, "--out", folder, "--encoder", tiny_bert, *rates, *COLUMNS)
-    assert "majority" in result.stdout
-    assert "Epoch 1/8" in result.stderr
-    assert (folder / "curves.png").read_bytes().startswith(b"\x89PNG")
-    return folder
-
-
-def test_predict_gives_each_row_back_with_the_estimators_probabilities(run, data, reviews):
+def test_predict_gives_each_row_back_with_the_estimators_probabilities(
+    qjax_command, run, data, reviews
+):
     table = pd.read_csv(io.StringIO(qjax_command("predict", run, data).stdout))
     added = ["prediction", "probability_mixed", "probability_neg", "probability_pos"]
     assert list(table.columns) == ["frase", "voto", "[red]source", *added]
@@ -53,7 +28,7 @@ def test_predict_gives_each_row_back_with_the_estimators_probabilities(run, data
     assert_allclose(table[added[1:]], qjax.load(run).predict_proba(reviews[0]), atol=1e-6)
 
 
-def test_predict_texts_and_files(run, tmp_path):
+def test_predict_texts_and_files(qjax_command, run, tmp_path):
     result = qjax_command("predict", run, "--text", "=a very good film", "--text", "")
     assert [row[0] for row in csv.reader(io.StringIO(result.stdout))] == [
         "text",
@@ -70,7 +45,7 @@ def test_predict_texts_and_files(run, tmp_path):
     assert "--overwrite" in qjax_command("predict", run, first, "--out", first).stderr
 
 
-def test_evaluate_prints_json_and_keeps_markup_as_text(run, data, reviews):
+def test_evaluate_prints_json_and_keeps_markup_as_text(qjax_command, run, data, reviews):
     scores = json.loads(qjax_command("evaluate", run, data, "--json").stdout)
     assert scores["accuracy"] == qjax.load(run).score(*reviews)
     assert scores["majority"]["accuracy"] == pytest.approx(1 / 3)
@@ -78,14 +53,14 @@ def test_evaluate_prints_json_and_keeps_markup_as_text(run, data, reviews):
     assert all(text in shown for text in ("[red]source", "[bold]", r"b\x1b[2J"))
 
 
-def test_saved_settings_replay_the_run(run, data, tmp_path):
+def test_saved_settings_replay_the_run(qjax_command, run, data, tmp_path):
     qjax_command("train", data, "--out", tmp_path, "--config", run / "settings.json", *COLUMNS)
     assert (tmp_path / "weights.safetensors").read_bytes() == (
         run / "weights.safetensors"
     ).read_bytes()
 
 
-def test_qlm_ee_lists_its_entangled_pairs(data, tmp_path):
+def test_qlm_ee_lists_its_entangled_pairs(qjax_command, data, tmp_path):
     options = ("--model", "qlm-ee", "--method", "qrk4", "--alpha", 0.2, "--measurements", 20)
     qjax_command("train", data, "--out", tmp_path, *options, *COLUMNS)
     assert json.loads(qjax_command("evaluate", tmp_path, data, "--json").stdout)["accuracy"] > 0.9
@@ -96,7 +71,7 @@ def test_qlm_ee_lists_its_entangled_pairs(data, tmp_path):
     pd.testing.assert_frame_equal(pairs, expected, check_dtype=False, atol=1e-6)
 
 
-def test_qmnn_reads_feature_columns_and_arrays(reviews, tiny_bert, tmp_path, rng):
+def test_qmnn_reads_feature_columns_and_arrays(qjax_command, reviews, tiny_bert, tmp_path, rng):
     texts, labels = reviews
     file, arrays, run = tmp_path / "talk.csv", tmp_path / "talk.npz", tmp_path / "run"
     table = pd.DataFrame({"dialogue": np.arange(240) // 4, "speaker": "Ann", "text": texts})
@@ -135,7 +110,9 @@ def test_qmnn_reads_feature_columns_and_arrays(reviews, tiny_bert, tmp_path, rng
     assert "one row for each" in qjax_command("predict", run, file, "--features", arrays).stderr
 
 
-def test_every_option_has_a_flag():
+def test_every_option_has_a_flag(
+    qjax_command,
+):
     shown = qjax_command("train", "--help").stdout
     assert "--seed" in shown
     command = qjax.cli.main.typer.main.get_command(app).commands["train"]
@@ -157,7 +134,7 @@ def test_every_option_has_a_flag():
         ("evaluate {run} {data} --by nothing", "no column 'nothing'"),
     ],
 )
-def test_failures_are_one_line(arguments, message, run, data, tmp_path):
+def test_failures_are_one_line(qjax_command, arguments, message, run, data, tmp_path):
     places = {"run": run, "data": data, "new": tmp_path / "new"}
     result = qjax_command(*(word.format(**places) for word in arguments.split()), "--quiet")
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
@@ -187,7 +164,7 @@ def test_predict_works_offline_without_transformers_and_fills_the_cache(run, tmp
     assert any(tmp_path.iterdir())
 
 
-def test_demo_beats_the_majority_class(hub, tmp_path):
+def test_demo_beats_the_majority_class(qjax_command, hub, tmp_path):
     qjax_command("train", "demo", "--out", tmp_path)
     scores = json.loads(qjax_command("evaluate", tmp_path, "demo", "--json").stdout)
     assert scores["accuracy"] > scores["majority"]["accuracy"] + 0.25

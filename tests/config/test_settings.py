@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qjax.config.defaults import transfer_defaults, transfer_preset
+from qjax.config.defaults.transfer import transfer_defaults, transfer_preset
 from qjax.config.settings import resolve
 
 

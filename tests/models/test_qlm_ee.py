@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import entropy
 
 import qjax
-from qjax.config.defaults import qlm_defaults, qlm_preset
+from qjax.config.defaults.qlm_ee import qlm_defaults, qlm_preset
 from qjax.config.settings import resolve
 from qjax.models import QlmEE
 

@@ -10,9 +10,9 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 import qjax
-from qjax.config.defaults import qmnn_defaults
+from qjax.config.defaults.dialogues import qmnn_defaults
 from qjax.config.settings import resolve
-from qjax.models import Qmnn
+from qjax.models import DialogueModel
 from qjax.nn import recurrence
 
 MODALITIES = {"audio": ["a0", "a1"], "video": "v*"}
@@ -76,7 +76,9 @@ def untrained(table, **options):
         "hidden_size": 6,
     } | options
     table = table.assign(text=None)
-    model, inputs = Qmnn.create(resolve(given, qmnn_defaults), table, 3, nnx.Rngs(0))
+    model, inputs = DialogueModel.create(
+        resolve({"model": "qmnn"} | given, qmnn_defaults), table, 3, nnx.Rngs(0)
+    )
     for seed, (name, variable) in enumerate(model.network.named().items()):
         if name.endswith("unitary"):
             variable[...] = jnp.asarray(unitary_group.rvs(12, random_state=seed), jnp.complex64)
