@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-import qjax
 from qjax.cli import flags
 from qjax.cli.output import check_output, write_output
 from qjax.cli.runtime import running
@@ -24,9 +23,10 @@ def entanglement(
     with running(quiet):
         check_output(out, overwrite)
         from qjax.cli.sources import open_run
+        from qjax.predictors import TextPredictor
 
         classifier, reader = open_run(run, files)
-        if not isinstance(classifier, qjax.TextClassifier):
+        if not isinstance(classifier, TextPredictor):
             raise ValueError("Only model 'qlm-ee' entangles word pairs.")
         pairs = classifier.entanglement(reader.rows(reader.table(data, split)))[: top or None]
         write_output(out, list(pairs.columns), pairs.round(6).astype(object).to_numpy().tolist())

@@ -57,7 +57,7 @@ def explain(
 
         from qjax.cli.sources import open_run
         from qjax.data.columns import column_labels
-        from qjax.estimators.labels import class_indices
+        from qjax.predictors.labels import class_indices
         from qjax.reports.drawing import save_figure
         from qjax.reports.explanation import Case, value_table, write_explanation
         from qjax.reports.scores import group_table

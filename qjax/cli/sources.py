@@ -20,7 +20,7 @@ from qjax.data.tables import read_chunks, read_table
 from qjax.data.text import canonical, length_band
 
 if TYPE_CHECKING:
-    from qjax.estimators.base import Classifier
+    from qjax.predictors import Predictor
 
 
 def is_corpus(data: str) -> bool:
@@ -143,14 +143,14 @@ class Reader:
 
 def open_run(
     run: str, files: Files, measuring: Measuring | None = None
-) -> tuple["Classifier", Reader]:
-    """Return a run's estimator, and a reader of data for it."""
-    classifier = qjax.load(run)
-    if isinstance(classifier, qjax.CircuitClassifier):
-        raise ValueError(f"{run} classifies numeric features; use it from Python, with qjax.load.")
+) -> tuple["Predictor", Reader]:
+    """Return a run's predictor, and a reader of data for it."""
+    from qjax.predictors import DialoguePredictor, load_predictor
+
+    classifier = load_predictor(run)
     if measuring and measuring != Measuring():
         classifier = classifier.on(qjax.Backend(**dataclasses.asdict(measuring)))
-    dialogues = isinstance(classifier, qjax.DialogueClassifier)
+    dialogues = isinstance(classifier, DialoguePredictor)
     return classifier, Reader(files, classifier.columns_, dialogues)
 
 

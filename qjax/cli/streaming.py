@@ -12,8 +12,8 @@ from qjax.cli.sources import Reader
 from qjax.data.columns import column_texts
 from qjax.data.splits import row_hashes
 from qjax.data.text import as_texts, canonical
-from qjax.estimators.base import Classifier
 from qjax.notices import progress, tallied, verbose
+from qjax.predictors import Predictor
 
 ROWS_AT_ONCE = 4096
 
@@ -45,7 +45,7 @@ def stream(reader: Reader, file: str) -> Iterator[pd.DataFrame]:
 
 
 def predicted_rows(
-    classifier: Classifier, reader: Reader, table: pd.DataFrame, streamed: bool
+    classifier: Predictor, reader: Reader, table: pd.DataFrame, streamed: bool
 ) -> list[list[Any]]:
     """Return the table's rows, each followed by its prediction and its probabilities."""
     with verbose(False if streamed else None):

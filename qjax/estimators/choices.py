@@ -6,12 +6,7 @@ from typing import Any
 from flax import nnx
 
 from qjax.config.defaults import TRAINING, Defaults
-from qjax.models import Model
-
-
-def own_model(model: Any) -> type[Model] | None:
-    """Return `model` if it is a subclass of `Model`."""
-    return model if isinstance(model, type) and issubclass(model, Model) else None
+from qjax.models.base import own_model
 
 
 def model_defaults(model: Any, named: Mapping[str, Defaults], for_network: Defaults) -> Defaults:

@@ -26,6 +26,7 @@ class CircuitClassifier(Classifier, HeadOptions, LayerOptions):
     True
     """
 
+    _kind = "CircuitClassifier"
     preset: str | None = None
 
     def _defaults(self, given: Values, X: Any) -> tuple[Values, Defaults]:

@@ -1,16 +1,13 @@
-"""Opening a saved run."""
+"""Opening a saved run as an estimator."""
 
 import os
-from pathlib import Path
 from typing import Any
 
-from qjax.config.custom import describe, is_custom, with_code
 from qjax.estimators.base import Classifier
 from qjax.estimators.circuit import CircuitClassifier
 from qjax.estimators.dialogue import DialogueClassifier
 from qjax.estimators.text import TextClassifier
-from qjax.notices import warn
-from qjax.runs.folder import read_run
+from qjax.predictors import load_with
 
 _ESTIMATORS = {
     kind.__name__: kind for kind in (CircuitClassifier, DialogueClassifier, TextClassifier)
@@ -22,14 +19,4 @@ def load(path: str | os.PathLike[str], **code: Any) -> Classifier:
 
     If the run was trained with your own `head`, `method` or `model`, pass it under that name.
     """
-    run = read_run(Path(path))
-    for name, given in code.items():
-        if not is_custom(saved := run.settings.get(name, {})):
-            raise ValueError(f"The run in {path} needs no code for {name}; leave it out.")
-        if describe(given) != saved:
-            warn(f"This {name} differs in source or arguments from the run's {saved['custom']}.")
-    run = run._replace(settings=with_code(run.settings, code))
-    try:
-        return _ESTIMATORS[run.manifest["estimator"]](**run.settings)._restore(run)
-    except (KeyError, TypeError) as error:
-        raise ValueError(f"The run in {path} is damaged, or from a newer qjax: {error}.") from error
+    return load_with(path, lambda run: _ESTIMATORS[run.manifest["estimator"]](**run.settings), code)

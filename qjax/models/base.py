@@ -119,6 +119,11 @@ class Model(ABC):
         return Recipe(**{name: self.settings[name] for name in names})
 
 
+def own_model(model: Any) -> type[Model] | None:
+    """Return `model` if it is a subclass of `Model`."""
+    return model if isinstance(model, type) and issubclass(model, Model) else None
+
+
 def run_network(network: Any, inputs: Sweepable, description: str) -> NDArray[np.float32]:
     """Return the network's output for every unit of non-empty `inputs`, in their order."""
     if jax.device_count() > 1:

@@ -15,7 +15,6 @@ from qjax.circuits import normalize
 from qjax.config.defaults import Values
 from qjax.data.packing import Packed
 from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, weight
-from qjax.nn.segments import membership
 from qjax.nn.words import WordVectors
 
 
@@ -86,21 +85,23 @@ class DensityNetwork(nnx.Module):
 
     def density(self, batch: Packed, key: Array | None = None) -> Array:
         """Return ρ as `(texts, D, D, parts)`, or only its diagonal as `(texts, D, parts)`."""
-        ids, positions = self.words.drop(batch.ids.ravel(), key), jnp.ravel(batch.positions)
-        vectors, logits = self.words(ids), self.positions[...][positions]
-        members = membership(jnp.ravel(batch.segments), len(batch.starts), vectors.dtype)
+        ids, positions = self.words.drop(batch.ids, key), jnp.asarray(batch.positions)
+        # Each text reads the packed row that it lies in, with no weight on the others there.
+        rows = jnp.asarray(batch.starts) // ids.shape[1]
+        own = jnp.asarray(batch.segments)[rows] == jnp.arange(len(rows))[:, None]
+        vectors, logits = self.words(ids), self.positions[...][positions][rows]
 
         def mixture(a: Array, b: Array) -> Array:
             if self.features == "diagonal":
-                return shares @ (a * b)
-            return jnp.einsum("tni,tj->nij", shares.T[:, :, None] * a[:, None], b)
+                return jnp.einsum("nt,nti->ni", shares, (a * b)[rows])
+            return (shares[..., None] * a[rows]).mT @ b[rows]
 
         if self.frequencies is None:
-            shares, unit = members * logits, normalize(vectors)
+            shares, unit = own * logits, normalize(vectors)
             return mixture(unit, unit)[..., None]
-        shares = members * jax.nn.softmax(jnp.where(members > 0, logits, -1e30))
+        shares = own * jax.nn.softmax(jnp.where(own, logits, -1e30))
         omega = self.frequencies[...]
-        angles = (positions[:, None] + 1) * (omega if len(omega) == 1 else omega[ids])
+        angles = (positions[..., None] + 1) * (omega if len(omega) == 1 else omega[ids])
         real, imag = vectors * jnp.cos(angles), vectors * jnp.sin(angles)
         if self.conjugate:
             cross = mixture(imag, real)

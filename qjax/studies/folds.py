@@ -14,8 +14,8 @@ from qjax.data.inputs import Indices
 from qjax.data.splits import held_out, row_hashes
 from qjax.data.text import canonical
 from qjax.estimators.base import take
-from qjax.estimators.labels import as_labels, class_indices, find_classes
 from qjax.notices import warn
+from qjax.predictors.labels import as_labels, class_indices, find_classes
 
 Pair = tuple[Any, Any]
 

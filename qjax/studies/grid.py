@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 
 from qjax.config.custom import describe
 from qjax.estimators.base import Classifier, versions
-from qjax.estimators.labels import class_indices
 from qjax.estimators.together import fit_each
 from qjax.notices import say, verbose
+from qjax.predictors.labels import class_indices
 from qjax.runs.cells import CellStore
 from qjax.studies.diagnostics import state_entanglement
 from qjax.studies.folds import Fold, Part

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from qjax.estimators.base import Classifier
-from qjax.estimators.labels import as_labels, class_indices
-from qjax.estimators.measuring import measured_logits
 from qjax.hardware import Backend
+from qjax.predictors import Predictor
+from qjax.predictors.labels import as_labels, class_indices
+from qjax.predictors.measuring import measured_logits
 from qjax.studies.statistics import METRICS
 from qjax.training.metrics import confusion, summarize
 
@@ -17,7 +17,7 @@ NOISE = (0.0, 1e-5, 1e-4, 1e-3, 1e-2)
 
 
 def shot_sweep(
-    classifier: Classifier,
+    classifier: Predictor,
     X: Any,
     y: Any,
     *,

@@ -160,7 +160,8 @@ def test_predict_works_offline_without_transformers_and_fills_the_cache(run, tmp
     arguments = ("-X", "importtime", "-m", "qjax", "predict", run, "--text", "a very bad plot")
     result = python(*arguments, HF_HUB_OFFLINE="1", JAX_COMPILATION_CACHE_DIR=str(tmp_path))
     assert result.stdout.splitlines()[1].startswith("a very bad plot,neg,")
-    assert "transformers" not in {line.split()[-1] for line in result.stderr.splitlines()}
+    imported = {line.split()[-1] for line in result.stderr.splitlines()}
+    assert imported & {"jax", "transformers", "sklearn"} == {"jax"}
     assert any(tmp_path.iterdir())
 
 

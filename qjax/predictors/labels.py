@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
 
 from qjax.data.inputs import Indices
 
@@ -15,6 +13,8 @@ MAX_CLASSES = 2000
 
 def as_labels(y: Any, num_rows: int) -> NDArray[Any]:
     """Return one label a row, as a flat array."""
+    from sklearn.utils.validation import check_array, column_or_1d
+
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     labels = column_or_1d(y, warn=True)
@@ -34,6 +34,8 @@ def as_labels(y: Any, num_rows: int) -> NDArray[Any]:
 
 def find_classes(labels: NDArray[Any]) -> NDArray[Any]:
     """Return the sorted distinct labels."""
+    from sklearn.utils.multiclass import check_classification_targets
+
     check_classification_targets(labels)
     classes = np.unique(labels)
     if len(classes) < 2:
