@@ -2,10 +2,12 @@
 
 Each cell is one new process, so its time includes imports and compiling, with the compilation
 cache off. Texts are MR's sentences with their words shuffled, so none repeats; the encoder is the
-default one. Run `python benchmarks/interfaces.py [sizes | streaming | fits | startup] ...`.
+default one. Run `python benchmarks/interfaces.py [sizes | streaming | fits | startup] ...`. The
+variable ONLY is a pattern for the rows of the first table.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -107,11 +109,15 @@ def table(size):
     return pd.DataFrame({"text": texts, **columns, "x": rng.normal(size=size)})
 
 
+def wanted(cases):
+    return [case for case in cases.items() if re.search(os.environ.get("ONLY", ""), case[0])]
+
+
 def sizes():
     print(header("rows", *(f"{n:,}" for n in ROWS)))
-    for name, code in PYTHON.items():
+    for name, code in wanted(PYTHON):
         print(row(name, *(cell(measure("-c", SETUP + code, str(n))) for n in ROWS)), flush=True)
-    for name, line in COMMANDS.items():
+    for name, line in wanted(COMMANDS):
         lines = (line.replace("HUNDREDTH", str(n // 100)).replace("N", str(n)) for n in ROWS)
         print(row(f"command: {name}", *(cell(command(text)) for text in lines)), flush=True)
     print(row("command: export, one text", cell(command("export run --text good")), "", ""))

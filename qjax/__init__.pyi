@@ -3,6 +3,7 @@ from . import evolution as evolution
 from . import models as models
 from . import nn as nn
 from . import optim as optim
+from . import reports as reports
 from . import studies as studies
 from .attribution import Attribution as Attribution
 from .circuits import Ansatz as Ansatz

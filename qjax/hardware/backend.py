@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qjax.circuits import Ansatz, apply_ansatz, expect_z, sample_z
+from qjax.circuits import Ansatz, apply_ansatz, expect_z, probabilities
 from qjax.circuits.noise import noisy_expect_z
 from qjax.circuits.shots import MAX_SHOTS
 from qjax.hardware.bridge import pennylane_operations, to_pennylane
@@ -72,13 +71,16 @@ class Backend:
             noisy = prepared * noisy_expect_z(states, weights, ansatz, self.noise)
         flawed = np.clip((noisy - flawless * ideal) / max(1 - flawless, 1e-12), -1, 1)
 
+        chances = np.asarray(probabilities(final), float)
+        chances /= chances.sum(axis=1, keepdims=True)
+        bits = np.arange(2**n)[:, None] >> np.arange(n)[::-1] & 1
+
         def sample(shots: int | None, seed: Any) -> Values:
             if shots is None:
                 return np.asarray((1 - 2 * self.readout_error) * noisy)
             rng = np.random.default_rng(seed)
             clean = rng.binomial(shots, flawless, len(states))
-            z = np.asarray(sample_z(final, clean, jax.random.key(rng.integers(2**31))), float)
-            ones = np.rint(clean[:, None] * (1 - z) / 2).astype(int)
+            ones = rng.multinomial(clean, chances) @ bits
             ones += rng.binomial(shots - clean[:, None], (1 - flawed) / 2)
             ones += rng.binomial(shots - ones, self.readout_error) - rng.binomial(
                 ones, self.readout_error

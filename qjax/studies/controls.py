@@ -1,11 +1,12 @@
 """The rows that show whether the quantum part of a model helped."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from flax import nnx
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -30,6 +31,25 @@ REMOVES = {
 """What each control takes away from the first row."""
 
 MAX_TRIALS = 7
+
+
+class Regression(ClassifierMixin, BaseEstimator):
+    """Logistic regression under qjax's `class_weight`, by name or by label."""
+
+    def __init__(self, C: float, class_weight: Any) -> None:
+        self.C, self.class_weight = C, class_weight
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Weigh the rows, since scikit-learn takes a label such as "1" for a number."""
+        self.classes_, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+        weights = class_weights(self.class_weight, self.classes_.tolist(), counts)[codes]
+        self.model_ = LogisticRegression(C=self.C, max_iter=1000).fit(X, codes, weights)
+        self.coef_, self.intercept_ = self.model_.coef_, self.model_.intercept_
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Return the most probable labels."""
+        return self.classes_[self.model_.predict(X)]
 
 
 def controls(
@@ -78,11 +98,7 @@ def controls(
     steps = [(k + 1) // 2 * (-1) ** k for k in range(trials)]
     rows = {name: [_at_rate(model, X, 3.0**k) for k in steps] for name, model in models.items()}
     for name, (before, strength) in _features(estimator, settings, X).items():
-        weights = _class_weights(settings["class_weight"], y)
-        regressions = (
-            LogisticRegression(C=strength * 10.0**k, class_weight=weights, max_iter=1000)
-            for k in steps
-        )
+        regressions = (Regression(strength * 10.0**k, settings["class_weight"]) for k in steps)
         rows[name] = [make_pipeline(*before, regression) for regression in regressions]
     return rows | {"majority": [DummyClassifier()]}
 
@@ -147,13 +163,6 @@ def _features(
         tokenizer=_words, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True
     )
     return rows | {"TF-IDF": ([texts, pairs], 10.0)}
-
-
-def _class_weights(rule: Any, y: Any) -> dict[Any, float]:
-    classes, counts = np.unique(y, return_counts=True)
-    return dict(
-        zip(classes.tolist(), class_weights(rule, classes.tolist(), counts).tolist(), strict=True)
-    )
 
 
 def _texts(X: Any) -> list[str]:

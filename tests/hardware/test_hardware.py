@@ -121,6 +121,14 @@ def test_shots_have_the_mean_and_variance_of_theory(errors, rng):
     assert_allclose(samples.var(axis=0), (1 - z**2) / 50, rtol=0.04)
 
 
+def test_sampling_under_jit_has_the_covariance_of_theory(rng):
+    state = problem(qjax.strong_ansatz(2), rng, rows=2)[0][1]
+    signs = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    samples = np.asarray(qjax.sample_z(np.tile(state, (20_000, 1)), 50, jax.random.key(0)))
+    assert_allclose(samples.mean(axis=0), state**2 @ signs, atol=0.004)
+    assert_allclose(50 * np.cov(samples.T), np.cov(signs.T, aweights=state**2, ddof=0), atol=0.03)
+
+
 def test_shots_keep_correlations_and_readout_flips_bits():
     bell, nothing = (
         np.tile([0.5**0.5, 0, 0, 0.5**0.5], (4000, 1)),

@@ -121,6 +121,14 @@ def test_the_classical_head_has_as_many_parameters(rng, projection):
     assert classical == pytest.approx(quantum, rel=0.02)
 
 
+@pytest.mark.parametrize("labels", [["0", "1"], ["-1", "None"], [False, True], [2.0, 7.0]])
+def test_the_classical_rows_take_any_labels(labels):
+    X, y = [f"{word} {k}" for k in range(40) for word in ("bad", "good")], labels * 40
+    rows = qjax.controls(qjax.TextClassifier(model="fasttext"), X, y, trials=1)
+    result = qjax.compare({name: rows[name] for name in ("TF-IDF", "majority")}, X, y, seeds=2)
+    assert result.table["mean"].tolist() == [1, 0.5]
+
+
 def test_stepper_rows():
     rows = qjax.controls(
         qjax.TextClassifier(model="qlm-ee", alpha=0.3),
