@@ -21,7 +21,7 @@ PUBLISHED = {
 def main() -> None:
     """Run each recipe beside its α = 0 control, and write the table."""
     study, lines = Study.start("best", __doc__, corpora=tuple(PUBLISHED)), []
-    for name in study.flags.corpora:
+    for name in PUBLISHED:
         if name == "meld":
             audio = qjax.load_corpus(name).modalities
             model, title = qjax.DialogueClassifier(encoder=ROBERTA, modalities=audio), "QMNN"

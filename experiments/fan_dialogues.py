@@ -47,6 +47,10 @@ def rows() -> dict[str, qjax.DialogueClassifier]:
         RESCALED: model(method="original", scale_readout=True, tanh_logits=False),
         "DialogueRNN": model(model="dialogue-rnn"),
         "MulT": model(model="mult"),
+        **{
+            f"{title}, our defaults": model(model=name).variant(preset=None, patience=None)
+            for title, name in (("DialogueRNN", "dialogue-rnn"), ("MulT", "mult"))
+        },
     }
 
 

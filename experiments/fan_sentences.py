@@ -86,7 +86,7 @@ def main() -> None:
         rows = {name: rows[name] for name in (BEST, "QLM-EE", "fastText")}
     results = {
         name: study.run(
-            rows if name in study.flags.corpora or study.flags.report else {},
+            rows,
             study.ten_folds(name),
             1,
             "accuracy",

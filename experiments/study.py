@@ -74,7 +74,7 @@ class Study:
         grid: dict[str, Any] = {"metric": metric, "out": self.records / part}
         if flags.quick:
             rows, folds, seeds = {name: _shrunk(row) for name, row in rows.items()}, folds[:1], 2
-        if not flags.report:
+        if not flags.report and part in getattr(flags, "corpora", [part]):
             shard = flags.shard and tuple(map(int, flags.shard.split("/")))
             wanted = {name: row for name, row in rows.items() if flags.only in name}
             with qjax.verbose():

@@ -128,7 +128,7 @@ def _tables(summary: Summary) -> dict[str, Table]:
         ]
 
     sizes = ["circuit parameters", "classical parameters", "seconds a fit"]
-    header = ["", METRIC_NAMES[summary["metric"]], "lead", "95% interval", *sizes]
+    header = ["", METRIC_NAMES[summary["metric"]], "lead of first", "95% interval", *sizes]
     runs = f"{summary['seeds']} seed(s)" + f" on each of {summary['folds']} folds" * (
         summary["folds"] > 1
     )

@@ -37,6 +37,8 @@ _DIALOGUE_RNN: Values = {
     "active_listener": False,
     "inner_dropout": 0.1,
     "dropout": 0.25,
+    "input_dropout": 0.5,
+    "learning_rate": 2e-3,
     "weight_decay": 1.0,
 }
 _MULT: Values = {
@@ -46,6 +48,7 @@ _MULT: Values = {
     "embedding_dropout": 0.25,
     "inner_dropout": 0.1,
     "dropout": 0.0,
+    "learning_rate": 3e-3,
     "weight_decay": 1.0,
 }
 _TUNED: Values = {

@@ -33,6 +33,8 @@ def density_defaults(chosen: Values) -> Values:
     values = word_defaults(chosen) | _DENSITY | {"density_features": features}
     if features == "convolution":
         values |= _FILTERS
+    elif features == "diagonal":
+        values |= {"learning_rate": 9e-3}
     if chosen["model"] == "nnqlm":
         return values
     values |= {"phase_sharing": "none", "conjugate": False, "word_spread": 0.0}
