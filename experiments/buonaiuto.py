@@ -114,7 +114,9 @@ def plot_losses(result: Comparison, rows: list[str]) -> Figure:
 
 def draw_dendrograms(study: Study, result: Comparison, pair: list[str]) -> None:
     """Explain the paper's sentences with the first seed of each head, if those runs are at hand."""
-    folders = [study.records / run["run"] for row in pair for run in runs_of(result, row)[:1]]
+    folders = [
+        study.records / "tuned" / run["run"] for row in pair for run in runs_of(result, row)[:1]
+    ]
     if len(folders) < 2 or not all(folder.exists() for folder in folders):
         print("The dendrograms need both default runs; delete their records to train them here.")
         return
@@ -137,7 +139,9 @@ def main() -> None:
     pair, kept = list(heads)[:2], slice(2 if quick else None)
     lstm = {"LSTM": qjax.TextClassifier(model="lstm", vectors=encoders[0])}
     frozen = study.run(dict(list(frozen_rows.items())[kept]), split, 5, "mcc", "frozen")
-    result = study.run(dict(list(heads.items())[kept]) | lstm, split, 3, "mcc", keep_runs=True)
+    result = study.run(
+        dict(list(heads.items())[kept]) | lstm, split, 3, "mcc", "tuned", keep_runs=True
+    )
     if study.flags.shard:
         return
 

@@ -66,7 +66,7 @@ class Study:
         folds: list[Fold],
         seeds: int,
         metric: str,
-        part: str = "",
+        part: str,
         keep_runs: bool = False,
     ) -> Comparison:
         """Train what the flags ask for and the records lack, and return all the records."""

@@ -25,7 +25,7 @@ class QmnnNetwork(nnx.Module):
         self, settings: Values, modalities: Modalities, num_classes: int, rngs: nnx.Rngs
     ) -> None:
         rng, size = host_rng(rngs), settings["dimension"]
-        self.modalities = modalities
+        self.features = modalities
         self.projections = nnx.List(Affine.random(width, size, rng) for width in modalities.widths)
         draws = rng.uniform(size=(modalities.num_speakers, size))
         self.speaker_phases = weight(6.28 / (1 + np.exp(-draws)), trained=False)
@@ -42,9 +42,7 @@ class QmnnNetwork(nnx.Module):
         """Return √π·ψ, `(utterances, modalities, d)`, where π is 0 for an absent modality."""
         projected = [
             jax.nn.relu(projection(values))
-            for projection, values in zip(
-                self.projections, self.modalities(batch, key), strict=True
-            )
+            for projection, values in zip(self.projections, self.features(batch, key), strict=True)
         ]
         amplitudes = jnp.stack(projected, axis=1)
         strengths = jnp.sqrt(jnp.sum(amplitudes**2, axis=-1) + 1e-10)

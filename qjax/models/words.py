@@ -62,16 +62,11 @@ class WordModel(Model):
         cls, settings: Values, X: Sequence[str], num_classes: int, rngs: nnx.Rngs
     ) -> tuple[Self, Inputs]:
         """See `Model.create`."""
-        if "filter_sizes" in settings:
-            sizes = integer_list(settings["filter_sizes"])
-            if not sizes or sizes[0] < 1:
-                raise ValueError(
-                    f"filter_sizes is {settings['filter_sizes']!r}; write it like 3-5."
-                )
-            settings = settings | {"filter_sizes": sizes}
         vocabulary = Vocabulary.fit(X, settings["lowercase"], settings["max_length"])
         table = _initial_table(settings, vocabulary.words, host_rng(rngs))
         settings = settings | {"dimension": table.shape[1]}
+        if "filter_sizes" in settings:
+            settings["filter_sizes"] = _filter_sizes(settings["filter_sizes"], table.shape[1])
         model = cls(settings, _network(settings, table, num_classes, rngs), vocabulary)
         return model, model.featurize(X)
 
@@ -100,6 +95,14 @@ def _network(settings: Values, table: NDArray[Any], num_classes: int, rngs: nnx.
     words = WordVectors(table, trained=settings["train_vectors"], dropout=settings["input_dropout"])
     model = settings["model"]
     return (WORD_NETWORKS.get(model) or model)(settings, words, num_classes, rngs)
+
+
+def _filter_sizes(chosen: Any, dimension: int) -> list[int]:
+    """By default a filter covers nearly all of a density matrix, as the published ones do."""
+    sizes = integer_list(max(1, dimension - 5) if chosen is None else chosen)
+    if not sizes or sizes[0] < 1:
+        raise ValueError(f"filter_sizes is {chosen!r}; give sizes such as 40 or 3-5.")
+    return sizes
 
 
 def _initial_table(settings: Values, words: list[str], rng: np.random.Generator) -> NDArray[Any]:

@@ -181,7 +181,10 @@ class Trainer:
     def _resume(self, arrays: list[NDArray[Any]], position: dict[str, Any]) -> None:
         self.position = Position(**position)
         best = self.state.params if self.position.best_epoch else None
-        state, self.best = jax.tree.unflatten(jax.tree.structure((self.state, best)), arrays)
+        expected, structure = jax.tree.flatten((self.state, best))
+        if list(map(np.shape, arrays)) != list(map(np.shape, expected)):
+            raise ValueError("The checkpoint does not fit this model; start again with overwrite.")
+        state, self.best = jax.tree.unflatten(structure, arrays)
         self.state = replicate(state)
         say(f"Resuming in epoch {len(self.position.history) + 1}.")
 

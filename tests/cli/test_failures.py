@@ -111,4 +111,4 @@ for given in ["huge.csv"], ["classes.csv"], ["long.csv"], ["ok.csv", "--qubits=4
         "use fewer qubits",
     )
     for line, cause in zip(result.stderr.splitlines(), causes, strict=True):
-        assert cause in line
+        assert cause in line, result.stderr

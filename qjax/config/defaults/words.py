@@ -18,7 +18,7 @@ _DENSITY: Values = {
     "input_dropout": 0.3,
     "learning_rate": 3e-3,
 }
-_FILTERS: Values = {"filters": 32, "filter_sizes": 45}
+_FILTERS: Values = {"filters": 32, "filter_sizes": None}
 _PAPER: Values = PUBLISHED | {"select_by": "accuracy"}
 
 
