@@ -46,6 +46,8 @@ class Study:
         flags = parser.parse_args()
         if flags.quick and flags.root == ROOT:
             flags.root = Path(tempfile.mkdtemp(prefix="qjax-quick-"))
+        if flags.quick and "corpora" in flags:
+            flags.corpora = ["mpqa", "meld"]
         return cls(flags, flags.root / "experiments" / "records" / name, flags.root / "docs" / name)
 
     def official_split(self, name: str) -> list[Fold]:
@@ -101,11 +103,8 @@ class Study:
         print(f"Wrote {self.pages / name}")
 
     def _pair(self, table: pd.DataFrame) -> tuple[Any, Any]:
-        table = table[:_QUICK_ROWS] if self.flags.quick and "dialogue" in table else table
-        if self.flags.quick and "dialogue" not in table:
-            table = table.groupby("label").head(_QUICK_ROWS // 2)
-        elif self.flags.quick:
-            table = table[table["label"].isin(["neutral", "joy", "surprise"])]
+        if self.flags.quick:
+            table = table.groupby("label").head(_QUICK_ROWS // table["label"].nunique())
         return table.drop(columns="label") if "dialogue" in table else table["text"], table["label"]
 
 

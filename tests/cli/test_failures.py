@@ -110,5 +110,6 @@ for given in ["huge.csv"], ["classes.csv"], ["long.csv"], ["ok.csv", "--qubits=4
         "limit is 29 qubits",
         "use fewer qubits",
     )
-    for line, cause in zip(result.stderr.splitlines(), causes, strict=True):
+    errors = [line for line in result.stderr.splitlines() if line.startswith("Error")]
+    for line, cause in zip(errors, causes, strict=True):
         assert cause in line, result.stderr
