@@ -42,10 +42,10 @@ def check_memory(num_qubits: int, batch_shape: tuple[int, ...] = ()) -> None:
         )
     count = math.prod(batch_shape)
     needed = _WORKING_COPIES * count * 8 * 2**num_qubits
-    if needed > 2**28 and needed > _device_memory():
+    if needed > 2**28 and needed > device_memory():
         raise ValueError(
             f"Simulating {count} state(s) of {num_qubits} qubits needs at least "
-            f"{needed / 2**30:.0f} GiB, but there are {_device_memory() / 2**30:.0f} GiB; "
+            f"{needed / 2**30:.0f} GiB, but there are {device_memory() / 2**30:.0f} GiB; "
             "use fewer qubits or a smaller batch."
         )
 
@@ -56,6 +56,7 @@ def _gibibytes(num_qubits: int) -> str:
 
 
 @functools.cache
-def _device_memory() -> int:
+def device_memory() -> int:
+    """Return the bytes of all the accelerators together, or else of the host."""
     limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
     return int(limit * jax.device_count() if limit else psutil.virtual_memory().total)

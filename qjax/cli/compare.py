@@ -67,12 +67,18 @@ def compare(
             )
         if len(test_features or ()) != len(test or ()) * bool(files.features):
             raise ValueError("With --features, each --test needs its --test-features.")
-        share = parse_shard(shard)
-        given = given_options(settings_file(like) if like else config, options)
+        share = _parse_shard(shard)
+        given, flagged = (
+            given_options(settings_file(like) if like else config, options),
+            given_options(None, options),
+        )
         CellStore(out).check()
         estimator, reader, (X, y), held = read_task(
             data, validation, validation_features, files, given
         )
+        if like:
+            # A flag such as --freeze leaves some of the run's settings with nothing to do.
+            estimator = estimator.variant(X, **{name: getattr(estimator, name) for name in flagged})
         if "freeze" not in given and "freeze" in estimator.resolve_settings(X):
             estimator.set_params(freeze=True)
         arrays = iter(test_features or ())
@@ -89,6 +95,8 @@ def compare(
         rows = qjax.controls(
             estimator, X, y, trials=trials, steppers=stepper or (), baselines=baseline or ()
         )
+        if estimator.resolve_settings(X).get("freeze") is False:
+            say(f"Each row is fine-tuned {seeds * trials * (folds or 1)} times; see --freeze.")
         result = qjax.compare(
             rows,
             X,
@@ -112,7 +120,7 @@ def compare(
         say(f"The report is {out / 'report.html'}.")
 
 
-def parse_shard(text: str | None) -> tuple[int, int] | None:
+def _parse_shard(text: str | None) -> tuple[int, int] | None:
     """Read "i/n"."""
     if text is None:
         return None

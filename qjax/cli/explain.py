@@ -1,7 +1,7 @@
 """`qjax explain`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +10,10 @@ from qjax.cli.output import check_output, write_output
 from qjax.cli.runtime import running
 from qjax.notices import say
 from qjax.runs.files import check_writable
+
+if TYPE_CHECKING:
+    from qjax.cli.sources import Reader
+    from qjax.predictors import Predictor
 
 
 def explain(
@@ -55,33 +59,19 @@ def explain(
             _check_figures(figures, figure_format, overwrite)
         import numpy as np
 
-        from qjax.cli.sources import open_run
-        from qjax.data.columns import column_labels
-        from qjax.predictors.labels import class_indices
         from qjax.reports.drawing import save_figure
         from qjax.reports.explanation import Case, value_table, write_explanation
         from qjax.reports.scores import group_table
 
-        classifier, reader = open_run(run, files)
-        runs, classes = {run: classifier}, [str(label) for label in classifier.classes_]
-        if against:
-            runs[against] = other = open_run(against, files)[0]
-            if type(other) is not type(classifier) or list(map(str, other.classes_)) != classes:
-                raise ValueError(
-                    f"{run} and {against} must read the same kind of rows, with the same classes."
-                )
-        if len({Path(name).name for name in runs} - {""}) == len(runs):
-            runs = {Path(name).name: fitted for name, fitted in runs.items()}
+        runs, reader = _open_runs([run, against] if against else [run], files)
+        classifier = next(iter(runs.values()))
+        classes = [str(label) for label in classifier.classes_]
         if mask and reader.dialogues:
             raise ValueError("--mask is for texts; an absent utterance is always deleted.")
 
         table = reader.given(data, text, split)
-        X, true = reader.rows(table, reader.arrays(table).values()), np.full(len(table), -1)
-        if errors or by or reader.has(table, "label"):
-            labels = column_labels(table, reader.column(table, "label"))
-            true[table.index.get_indexer(labels.index)] = class_indices(
-                labels.to_numpy(), classifier.classes_
-            )
+        X = reader.rows(table, reader.arrays(table).values())
+        true = reader.true_classes(table, classifier.classes_, required=errors or bool(by))
         predicted = {
             name: fitted.predict_proba(X).argmax(axis=1)
             for name, fitted in runs.items()
@@ -131,6 +121,18 @@ def explain(
             for case in cases:
                 save_figure(case.figure(classes), figures / f"row-{case.row}.{figure_format}")
         say(f"The report is {out}.")
+
+
+def _open_runs(folders: list[str], files: flags.Files) -> tuple[dict[str, "Predictor"], "Reader"]:
+    """Return the runs by the shortest names that tell them apart, and the first one's reader."""
+    from qjax.cli.sources import open_run
+
+    predictors, readers = zip(*(open_run(folder, files) for folder in folders), strict=True)
+    if len({(type(fitted), *map(str, fitted.classes_)) for fitted in predictors}) > 1:
+        raise ValueError("The two runs must read the same kind of rows, with the same classes.")
+    names = [Path(folder).name for folder in folders]
+    names = names if len(set(names) - {""}) == len(folders) else folders
+    return dict(zip(names, predictors, strict=True)), readers[0]
 
 
 def _check_figures(folder: Path, suffix: str, overwrite: bool) -> None:

@@ -1,6 +1,7 @@
 """What every command runs inside: the compilation cache, warnings, and errors as one line."""
 
 import contextlib
+import functools
 import os
 import sys
 import warnings
@@ -20,7 +21,7 @@ def running(quiet: bool, distributed: bool = False) -> Iterator[None]:
         if distributed:
             quiet = not _join_cluster() or quiet
         with verbose(not quiet), warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = functools.partial(_show_warning, set())
             yield
     except BrokenPipeError:
         raise
@@ -63,6 +64,8 @@ def _set_environment(quiet: bool) -> None:
         os.environ.setdefault(name, value)
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    with verbose():
+def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """Show each warning once, however many fits repeat it."""
+    with verbose(str(message) not in shown):
         say(f"Warning: {message}")
+    shown.add(str(message))

@@ -9,12 +9,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 import qjax
 from qjax.cli.flags import Files, Measuring
-from qjax.data.columns import column_labels, column_texts, find_column, folded, has_column
+from qjax.data.columns import (
+    as_written,
+    column_labels,
+    column_texts,
+    find_column,
+    folded,
+    has_column,
+)
 from qjax.data.corpora import CORPORA, SPLITS, load_corpus
+from qjax.data.inputs import Indices
 from qjax.data.modalities import read_arrays
 from qjax.data.tables import read_chunks, read_table
 from qjax.data.text import canonical, length_band
@@ -110,6 +119,20 @@ class Reader:
         """Return the examples of another file, which has its own features."""
         table = self.table(file)
         return self.examples(table, read_arrays(features, table))
+
+    def true_classes(self, table: pd.DataFrame, classes: Any, *, required: bool) -> Indices:
+        """Return each row's class index, or −1 where it has no label."""
+        from qjax.predictors.labels import class_indices
+
+        true = np.full(len(table), -1)
+        if required or self.has(table, "label"):
+            column = self.column(table, "label")
+            if required or any(as_written(value).strip() for value in table[column]):
+                labels = column_labels(table, column)
+                true[table.index.get_indexer(labels.index)] = class_indices(
+                    labels.to_numpy(), classes
+                )
+        return true
 
     def groups(self, table: pd.DataFrame, by: str) -> pd.Series:
         """Return a column's values or, for "length" if there is no such column, bands of length."""

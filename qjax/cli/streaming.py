@@ -65,4 +65,6 @@ def _whole_dialogues(ids: Any) -> list[int]:
     last_turn = turns.groupby(ids[starts]).transform("max")
     ends = np.r_[starts[1:], len(ids)][: len(starts)][last_turn.cummax() == turns]
     chosen = ends[np.unique(ends // ROWS_AT_ONCE, return_index=True)[1][1:]]
+    # A short last piece could be too little to show, say, that its commas mark decimals.
+    chosen = chosen[chosen <= len(ids) - ROWS_AT_ONCE // 2]
     return [int(size) for size in np.diff([0, *chosen, len(ids)]) if size]

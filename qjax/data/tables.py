@@ -64,6 +64,8 @@ def read_chunks(
 
 def _rows(file: Path, encoding: str, sheet: str | None, names: set[str]) -> Rows:
     suffix = file.suffix.lower()
+    if file.exists() and not file.is_file():
+        raise ValueError(f"{file} is not a regular file, and a table is read more than once.")
     if suffix in _OTHER_FORMATS:
         raise ValueError(
             f"qjax does not read {file}; save it as CSV, TSV, JSON Lines, .xlsx or Parquet."

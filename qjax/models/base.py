@@ -110,8 +110,11 @@ class Model(ABC):
             return sum(leaf.size * (1 + np.iscomplexobj(leaf)) for leaf in leaves)
 
         nodes = [node for _, node in nnx.iter_graph(self.network)]
-        quantum = sum(count(node) for node in nodes if isinstance(node, Circuit | Operator))
-        return {"circuit": quantum, "classical": count(self.network) - quantum}
+        quantum = [node for node in nodes if isinstance(node, Circuit | Operator)]
+        # At α = 0 a Hamiltonian takes no part.
+        active = [node for node in quantum if getattr(node, "duration", None) != 0]
+        classical = count(self.network) - sum(map(count, quantum))
+        return {"circuit": sum(map(count, active)), "classical": classical}
 
     def optimizer(self) -> Callable[[Any], optax.GradientTransformation]:
         """Return a hashable function from the schedule's value to a transformation."""

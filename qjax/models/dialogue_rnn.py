@@ -53,6 +53,8 @@ class DialogueRnnNetwork(nnx.Module):
     def __call__(self, batch: DialogueBatch, key: Array | None = None) -> Array:
         """Return logits `(utterances, classes)`."""
         ahead, back = Grid.of(batch), Grid.of(batch, reverse=True)
+        # The gradient keeps both directions' past at every turn.
+        ahead.check_memory(4 if key is None else 6 * self.size)
         emotions = self._emotions(batch, (ahead, back), key)
         both = jnp.concatenate([ahead.gather(emotions[0]), back.gather(emotions[1])], axis=-1)
         both = dropout(both, self.dropout, key, _FIRST_SITE - 1)

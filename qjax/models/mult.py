@@ -50,6 +50,9 @@ class Encoders(nnx.Module):
     ) -> Array:
         """Run one encoder on `(utterances, size)`, attending to `y` or, without it, to itself."""
         grid, size = Grid.of(batch), x.shape[-1]
+        # The gradient keeps the attention of every layer, of these encoders and about as many more.
+        kept = 1 if key is None else 2 * math.prod(self.norms.shape[:2])
+        grid.check_memory(3 * self.heads * kept)
         rates = 1e4 ** -np.linspace(0, 1, size // 2, dtype=np.float32)
         angles = (jnp.asarray(batch.positions)[:, None] + 1) * rates
         clock = jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], axis=-1)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import jax.numpy as jnp
 from jax import Array
 
+from qjax.circuits.states import device_memory
 from qjax.data.dialogues import DialogueBatch
 
 
@@ -26,6 +27,15 @@ class Grid(NamedTuple):
         places = jnp.where(real, sources, count).ravel()
         cells = jnp.zeros(count, int).at[places].set(jnp.arange(real.size), mode="drop")
         return cls(sources, real, cells)
+
+    def check_memory(self, values_per_pair: int) -> None:
+        """Refuse a batch if that many values for each pair of turns in a dialogue cannot fit."""
+        count, turns = self.real.shape
+        if (needed := 4 * values_per_pair * count * turns**2) > device_memory():
+            raise ValueError(
+                f"A batch of {count} dialogues of up to {turns} utterances needs about "
+                f"{needed / 2**30:.0f} GiB; lower batch_size, split the longest, or use qmnn."
+            )
 
     def spread(self, values: Array) -> Array:
         """Map `(utterances, ...)` to `(dialogues, turns, ...)`."""

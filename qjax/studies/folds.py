@@ -37,7 +37,9 @@ class Part(NamedTuple):
             raise ValueError("A part of the data has no rows.")
         if groups is None and isinstance(X, pd.DataFrame) and "dialogue" in X:
             groups = X["dialogue"]
-        keys = _row_keys(X) if groups is None else [str(group).encode() for group in groups]
+        keys = (
+            _row_keys(X) if groups is None else [canonical(str(group)).encode() for group in groups]
+        )
         if len(keys) != len(X):
             raise ValueError(f"There are {len(X)} examples but {len(keys)} groups.")
         return cls(X, as_labels(y, len(X)), keys)

@@ -106,7 +106,8 @@ def _cells(
         candidates = [
             _seeded(item, seed) for item in (given if isinstance(given, list) else [given])
         ]
-        identity = [_settings(item, fold) for item in candidates], fold.checksum, metric
+        settings = [_settings(item, fold) for item in candidates]
+        identity = settings, fold.checksum, metric, *_local_files(candidates[0])
         yield _Cell(row, number, seed, CellStore.name(row, number, seed, identity), candidates)
 
 
@@ -120,6 +121,15 @@ def _settings(estimator: Any, fold: Fold) -> Any:
         return estimator
     settings = estimator.resolve_settings(fold.train.X)
     return {name: value for name, value in settings.items() if value is not None}
+
+
+def _local_files(estimator: Any) -> Iterator[tuple[str, int, int]]:
+    """Yield the stamps of any encoder or vectors on disk, which may change under one name."""
+    for name, value in estimator.get_params().items():
+        if name.split("__")[-1] in ("encoder", "vectors") and isinstance(value, str | Path):
+            path = Path(value).expanduser()
+            for file in filter(Path.is_file, [path, *sorted(path.glob("*"))]):
+                yield file.name, file.stat().st_size, file.stat().st_mtime_ns
 
 
 def _fine_tunes(estimator: Any, fold: Fold) -> bool:
@@ -155,9 +165,8 @@ def _record(cell: _Cell, fits: Iterator[tuple[Any, float]], fold: Fold, metric: 
         true = class_indices(part.y, fold.classes)
         predicted = class_indices(np.asarray(estimator.predict(part.X)), fold.classes)
         majority = np.bincount(class_indices(fold.train.y, fold.classes)).argmax()
-        return metrics.report(
-            true, predicted, fold.classes.tolist(), int(majority)
-        ), predicted.tolist()
+        report = metrics.report(true, predicted, fold.classes.tolist(), int(majority))
+        return report, predicted.tolist()
 
     tried: list[float] = []
     for fitted, spent in fits:

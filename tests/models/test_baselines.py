@@ -232,6 +232,14 @@ def test_mult(rng):
     check_dialogues(rng, literal, model="mult", dimension=4, layers=2, attention_heads=2)
 
 
+@pytest.mark.parametrize("model", ["dialogue-rnn", "mult"])
+def test_a_dialogue_too_long_for_memory_is_refused(model, rng):
+    table = pd.DataFrame({"a": rng.normal(size=60_000), "b": 1.0, "dialogue": 0})
+    estimator = qjax.DialogueClassifier(model=model, modalities={"a": "a", "b": "b"})
+    with pytest.raises(ValueError, match="GiB; lower batch_size, split"):
+        estimator.fit(table, table["a"] > 0)
+
+
 def test_text_cnn_keeps_each_class_within_its_norm(reviews):
     options = {"vectors": "random", "dimension": 4, "filters": 4, "learning_rate": 0.1, "epochs": 2}
     fitted = qjax.TextClassifier(model="text-cnn", max_norm=0.5, **options).fit(*reviews)

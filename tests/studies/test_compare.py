@@ -10,7 +10,13 @@ from sklearn.linear_model import LogisticRegression
 
 import qjax
 from qjax.estimators import together
-from qjax.studies import cross_validation_folds, gradient_variance, meyer_wallach
+from qjax.studies import (
+    cross_validation_folds,
+    fixed_fold,
+    gradient_variance,
+    meyer_wallach,
+    run_grid,
+)
 
 
 @pytest.fixture
@@ -82,6 +88,19 @@ def test_finished_cells_are_kept_until_settings_or_data_change(blobs, tmp_path):
     assert [fits(Spy(C=2), X, 2), fits(Spy(), X + 1e-3, 2), fits(Spy(), X, 3)] == [2, 2, 0]
     with pytest.raises(FileExistsError, match="other files"):
         qjax.compare({"a": Spy(), "b": Spy()}, *blobs, out=tmp_path / "cells")
+
+
+def test_a_changed_file_of_vectors_finds_no_record(reviews, tmp_path):
+    (tmp_path / "v.txt").write_text("good 1 2\n")
+    rows = {
+        "a": qjax.TextClassifier(model="fasttext", buckets=0, epochs=1, vectors=tmp_path / "v.txt")
+    }
+    grid = rows, [fixed_fold(*reviews)], [0]
+    with pytest.warns(qjax.QjaxWarning, match="vectors for 1 of 10"):
+        run_grid(*grid, metric="mcc", out=tmp_path / "grid")
+    assert len(run_grid(*grid, metric="mcc", out=tmp_path / "grid", train=False)) == 1
+    (tmp_path / "v.txt").write_text("good 1 2.5\n")
+    assert run_grid(*grid, metric="mcc", out=tmp_path / "grid", train=False) == []
 
 
 def test_shards_merge_into_the_unsharded_result(blobs, tmp_path):
