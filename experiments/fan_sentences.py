@@ -75,13 +75,17 @@ BASELINES = {
         "c-nnqlm", "convolution", phase_sharing="dimensions"
     ),
 }
+ADDED = {
+    "LSTM": qjax.TextClassifier(model="lstm"),
+    "TF-IDF logistic regression": qjax.controls(BASELINES["fastText"], None, None)["TF-IDF"],
+}
 RIVALS = ("QLM-EE", "CRK4", "CRK4 at QRK4's step", "α = 0", "QRK4, α = 0.5", "gauss4, unitary")
 
 
 def main() -> None:
     """Run the grid, and write the tables."""
     study = Study.start("fan", __doc__, corpora=CORPORA)
-    rows = STEPPERS | BASELINES
+    rows = STEPPERS | BASELINES | ADDED
     if study.flags.quick:
         rows = {name: rows[name] for name in (BEST, "QLM-EE", "fastText")}
     results = {
@@ -117,7 +121,7 @@ def main() -> None:
         )
 
     by_order = [row for n in (2, 3, 4) for row in (f"CRK{n}", f"QRK{n}, α = 1e-05")]
-    added = [row for row in STEPPERS if row not in PUBLISHED]
+    added = [row for row in STEPPERS | ADDED if row not in PUBLISHED]
     leads = [[row, *(lead(results[c], BEST, row, len(RIVALS)) for c in CORPORA)] for row in RIVALS]
     study.write(
         "sentences.md",

@@ -39,7 +39,7 @@ def test_pieces_keep_the_order_and_add_up_their_warnings(
 
 
 def test_a_late_fault_is_found_before_any_output(qjax_command, run, tmp_path):
-    (tmp_path / "t.csv").write_bytes(b"text\n" + b"good film\n" * 9000 + b"cos\xec\n")
+    (tmp_path / "t.csv").write_bytes(b"text,n\n" + b"good film,1\n" * 9000 + b"cos\xec,1\n")
     result = qjax_command("predict", run, tmp_path / "t.csv")
     assert (result.exit_code, result.stdout) == (1, "")
     assert "line 9002, is not valid utf-8" in result.stderr
@@ -72,5 +72,4 @@ def test_inputs_of_ever_changing_length_have_few_shapes(run, rng, monkeypatch):
             size, longest = (int(2 ** rng.uniform(0, top)) for top in (8, 4.5))
             fitted.predict(["good " * n for n in rng.integers(longest + 1, size=size)])
         counts.append(len(shapes))
-    print(counts)
-    assert counts[1] <= min(30, counts[0] + 3)
+    assert counts[1] <= min(15, counts[0] + 1)

@@ -108,7 +108,6 @@ def test_noise_in_preparation_is_near_the_full_simulation(rng):
         ).mean()
         for on in (True, False)
     )
-    print(with_it, without)
     assert with_it < without / 3
 
 
