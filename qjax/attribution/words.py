@@ -12,7 +12,7 @@ def word_game(text: str, mask_token: str | None = None) -> Game:
 
     An absent word is deleted, or replaced by `mask_token`.
 
-    >>> game = word_game("Not  bad, 好看")
+    >>> game = word_game("Not bad, 好看")
     >>> game.players, game.input_of(0b1101), word_game("a b", "?").input_of(0b10)
     (['Not', 'bad,', '好', '看'], 'Not 好看', '? b')
     """

@@ -27,7 +27,7 @@ MODELS = {
     "fasttext": {"buckets": 64},
     "lstm": WORDS | {"hidden_size": 6},
     "qmnn": {"dimension": 8},
-    "dialogue-rnn": {"dimension": 8, "hidden_size": 8},
+    "dialogue-rnn": {"dimension": 8, "hidden_size": 8, "input_dropout": 0.0},
     "mult": {"dimension": 8, "layers": 1, "attention_heads": 2},
 }
 
