@@ -8,7 +8,6 @@ import sys
 import numpy as np
 import pandas as pd
 from harness import header, row, start
-from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, cross_val_score
@@ -17,8 +16,6 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import qjax
-
-ROBERTA = "FacebookAI/roberta-base"
 
 
 def report(corpus, title, scores):
@@ -62,35 +59,10 @@ def qlm_ee():
         cross_validate(name, "tuned TF-IDF logistic regression", make_pipeline(words, search))
 
 
-def qlm_ee_encoder():
-    for name in ("cr", "mr"):
-        model = qjax.TextClassifier(model="qlm-ee", encoder=ROBERTA, freeze=True)
-        cross_validate(name, "QLM-EE on frozen RoBERTa", model)
-
-
-def qmnn():
-    """Report weighted F1 on MELD's test set over 3 seeds."""
-    meld = qjax.load_corpus("meld")
-    train, validation, test = (
-        (part, part["label"]) for part in (meld.train, meld.validation, meld.test)
-    )
-    model = qjax.DialogueClassifier(encoder=ROBERTA, modalities=meld.modalities)
-    fits = [
-        clone(model).set_params(random_state=seed).fit(*train, validation=validation)
-        for seed in range(3)
-    ]
-    curves = np.array(
-        [[record["validation_weighted_f1"] for record in fit.history_] for fit in fits]
-    )
-    report("meld", "QMNN on frozen RoBERTa: validation, epoch 3", curves[:, 2])
-    report("meld", "the same: validation, best epoch", curves.max(axis=1))
-    report("meld", "the same: test", [fit.evaluate(*test)["weighted_f1"] for fit in fits])
-
-
 if __name__ == "__main__":
     start()
     print(header("corpus", "model", "score"))
     threadpool_limits(1, "blas")
-    studies = {study.__name__: study for study in (tuned, frozen, qlm_ee, qlm_ee_encoder, qmnn)}
+    studies = {study.__name__: study for study in (tuned, frozen, qlm_ee)}
     for name in sys.argv[1:] or studies:
         studies[name]()

@@ -84,16 +84,8 @@ def controls(
     else:
         changes = {_name(settings["model"]): {}}
     models = {name: estimator.variant(X, **change) for name, change in changes.items()}
-    if baselines and isinstance(estimator, CircuitClassifier):
-        raise ValueError("The baselines read texts or dialogues, not numeric features.")
-    inputs = (
-        [*ENCODER, "modalities", "use_text", "freeze"]
-        if isinstance(estimator, DialogueClassifier)
-        else []
-    )
-    shared = {name: getattr(estimator, name) for name in [*inputs, "class_weight", "preset"]}
     for model in baselines:
-        models.setdefault(model, type(estimator)(**shared, model=model))
+        models.setdefault(model, _baseline(model, estimator, settings, X))
 
     steps = [(k + 1) // 2 * (-1) ** k for k in range(trials)]
     rows = {name: [_at_rate(model, X, 3.0**k) for k in steps] for name, model in models.items()}
@@ -133,6 +125,22 @@ def _stepper_controls(settings: Values, steppers: Sequence[Any]) -> dict[str, Va
         methods.append("gauss4")
     rows = {_name(method): {"method": method} for method in [*methods, "original"]}
     return rows | {"α = 0": {"method": "euler", "alpha": 0.0}}
+
+
+def _baseline(model: str, estimator: Classifier, settings: Values, X: Any) -> Classifier:
+    """Return another model at its own defaults, with the same inputs and pretraining."""
+    if isinstance(estimator, CircuitClassifier):
+        raise ValueError("The baselines read texts or dialogues, not numeric features.")
+    names = ["class_weight", "preset"]
+    if isinstance(estimator, DialogueClassifier):
+        names += [*ENCODER, "modalities", "use_text", "freeze"]
+    shared = {name: getattr(estimator, name) for name in names}
+    rival = type(estimator)(**shared, model=model)
+    if rival.resolve_settings(X).get("vectors", "random") == "random":
+        return rival
+    return rival.variant(
+        X, vectors=settings.get("encoder") or settings.get("vectors") or ENCODER["encoder"]
+    )
 
 
 def _name(choice: Any) -> str:

@@ -148,6 +148,16 @@ def test_the_classical_rows_take_any_labels(labels):
     assert result.table["mean"].tolist() == [1, 0.5]
 
 
+def test_a_baselines_vectors_come_from_the_same_encoder(tiny_bert):
+    rows = qjax.controls(
+        qjax.TextClassifier(encoder=tiny_bert), ["a", "b"], [0, 1], baselines=["lstm", "fasttext"]
+    )
+    assert [rows[name][0].resolve_settings()["vectors"] for name in ("lstm", "fasttext")] == [
+        tiny_bert,
+        "random",
+    ]
+
+
 def test_stepper_rows():
     rows = qjax.controls(
         qjax.TextClassifier(model="qlm-ee", alpha=0.3),

@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -8,7 +9,7 @@ from sklearn import metrics as reference
 
 import qjax
 from qjax.optim import Recipe
-from qjax.training import metrics
+from qjax.training import loop, metrics
 from qjax.training.step import Batch, Program, State, step
 
 
@@ -95,3 +96,22 @@ def test_collapse_to_one_class_is_reported():
 def test_a_loss_that_is_not_finite_stops_training(noisy):
     with pytest.raises(FloatingPointError, match="lower the learning rate"):
         qjax.CircuitClassifier(head="mlp", learning_rate=1e30, schedule="constant").fit(*noisy)
+
+
+def test_divergence_in_a_later_epoch_keeps_the_best_model(noisy):
+    def sabotage(record):
+        if record["epoch"] == 2:
+            patch.setattr(
+                loop,
+                "run_steps",
+                lambda _, __, state, *___: (jax.tree.map(lambda x: x * np.nan, state), np.nan),
+            )
+
+    options = {"head": "linear", "schedule": "constant"}
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        pytest.warns(qjax.QjaxWarning, match="Epoch 2 is kept"),
+    ):
+        broken = qjax.CircuitClassifier(**options, epochs=9).fit(*noisy, callback=sabotage)
+    short = qjax.CircuitClassifier(**options, epochs=2).fit(*noisy)
+    assert_allclose(broken.predict_proba(noisy[0]), short.predict_proba(noisy[0]))
