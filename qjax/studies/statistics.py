@@ -66,7 +66,8 @@ def paired_difference(
     quantiles = stats.t.isf((1 - level) / 2 / comparisons, [freedom, len(runs) - 1])
     # The floor, far below any real error, keeps rounding from passing for a difference.
     reach = float(max(quantiles @ terms / np.sqrt(max(terms.sum(), 1e-24)), 1e-12))
-    return Difference(mean, mean - reach, mean + reach)
+    widest = 2.0 if metric == "mcc" else 1.0
+    return Difference(mean, max(mean - reach, -widest), min(mean + reach, widest))
 
 
 def _jackknife(true: Indices, predicted: Indices, metric: str) -> tuple[float, NDArray[np.float64]]:

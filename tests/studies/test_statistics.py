@@ -72,6 +72,11 @@ def test_the_interval_matches_a_literal_jackknife(rng, metric, reference):
     assert result.high - result.mean == pytest.approx(stats.t.isf(0.025, 59) * error, rel=0.02)
 
 
+def test_an_interval_stays_within_what_is_possible(rng):
+    true, (first, second) = simulated(rng, [0, 0], seeds=2, seed_spread=0.08)
+    assert paired_difference([Paired(true, first, second)], "accuracy", 100)[1:] == (-1, 1)
+
+
 def test_one_run_gives_no_interval_and_equal_runs_no_claim(rng):
     true, (first, second) = simulated(rng, [0.15, 0])
     assert paired_difference([Paired(true, first[:1], second[:1])], "accuracy")[1:] == (None, None)
