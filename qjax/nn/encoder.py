@@ -26,6 +26,7 @@ from qjax.nn.layers import (
     weight,
     within,
 )
+from qjax.nn.products import choose_products
 from qjax.nn.segments import segment_means
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -103,15 +104,11 @@ class EncoderLayer(nnx.Module):
         """
         config = self.config
         rows, width, _ = visible.shape
-        dtype = config.precision or ("float32" if jax.default_backend() == "cpu" else "bfloat16")
-
-        def product(a: Array, b: Array) -> Array:
-            # Sums, norms, the softmax and the weights themselves stay in single precision.
-            a, b = (a.astype(dtype), b.astype(dtype)) if dtype == "bfloat16" else (a, b)
-            return jnp.matmul(a, b, preferred_element_type=x.dtype)
+        # Sums, norms, the softmax and the weights themselves stay in single precision.
+        dense, product = choose_products(config.precision)
 
         def affine(layer: Affine, values: Array) -> Array:
-            return product(values, layer.kernel[...]) + layer.bias[...]
+            return dense(values, layer.kernel[...]) + layer.bias[...]
 
         heads = affine(self.qkv, x).reshape(rows, width, 3, config.num_heads, -1)
         query, keys, values = heads.transpose(2, 0, 3, 1, 4)
