@@ -10,7 +10,7 @@ from qjax.config.defaults import Values
 from qjax.data.packing import Packed
 from qjax.nn.devices import divided
 from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, weight
-from qjax.nn.segments import segment_peaks
+from qjax.nn.peaks import peak_products
 from qjax.nn.words import WordVectors
 
 
@@ -40,13 +40,14 @@ class TextCnnNetwork(nnx.Module):
         reach = slots[:, None] + jnp.arange(gap + 1)
         owners = jnp.full(size, -1).at[reach].max(segments[:, None], mode="drop")
 
-        outputs = []
+        peaks = []
         for width, layer in zip(self.widths, self.filters, strict=True):
-            taps = layer.kernel[...].reshape(width, self.words.size, -1)
-            first = gap + 1 - width
-            terms = (divided(vectors[first + k : first + k + size]) @ taps[k] for k in range(width))
-            outputs.append(sum(terms, layer.bias[...]))
-        features = segment_peaks(jax.nn.relu(jnp.concatenate(outputs, axis=1)), owners, count)
+            windows = jnp.hstack([vectors[k : k + size] for k in range(gap + 1 - width, gap + 1)])
+            filters = layer.kernel[...].T[None]
+            highest = peak_products(divided(windows), filters, owners, count, _only_part)
+            peaks.append(jax.nn.relu(highest[0] + layer.bias[...]))
+        has_words = (segments == jnp.arange(count)[:, None]).any(axis=1, keepdims=True)
+        features = jnp.hstack(peaks) * has_words
         return dropout(features, self.dropout, key) @ self.capped[...] + self.bias[...]
 
     def named(self) -> Named:
@@ -55,3 +56,7 @@ class TextCnnNetwork(nnx.Module):
         for width, layer in zip(self.widths, self.filters, strict=True):
             named |= prefixed(f"filters{width}", layer.named())
         return named | prefixed("words", self.words.named())
+
+
+def _only_part(products: Array) -> Array:
+    return products[0]

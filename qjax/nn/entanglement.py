@@ -11,11 +11,12 @@ from jax import Array, lax
 from qjax.circuits import normalize
 from qjax.data.packing import Packed
 from qjax.data.words import BOUNDARY
-from qjax.evolution.algebra import product
+from qjax.evolution.algebra import product, side_by_side
 from qjax.nn.encoder import Encoder
 from qjax.nn.layers import Affine, Named, dropout, host_rng, prefixed, weight
 from qjax.nn.operators import Operator, squared_overlaps
-from qjax.nn.segments import segment_means, segment_peaks
+from qjax.nn.peaks import peak_products
+from qjax.nn.segments import segment_means
 from qjax.nn.words import drop_words
 
 _VECTOR_SITE = 2
@@ -152,15 +153,22 @@ class WindowMeasurement(nnx.Module):
     def __call__(self, words: Array, boundary: Array, segments: Array, num_texts: int) -> Array:
         """Return the pooled probabilities, `(num_texts, num_outcomes)`."""
         vectors = lax.complex(*jnp.split(self.unit_rows[...], 2, axis=1))
-        probabilities = squared_overlaps(self.states(words, boundary, segments), vectors.conj())
-        if self.pooling == "max":
-            return segment_peaks(probabilities, segments, num_texts)
-        return segment_means(probabilities, segments, num_texts)
+        states = self.states(words, boundary, segments)
+        if self.pooling == "mean":
+            return segment_means(squared_overlaps(states, vectors.conj()), segments, num_texts)
+        filters = jnp.stack([side_by_side(vectors), side_by_side(1j * vectors)])
+        return _squared_modulus(
+            peak_products(side_by_side(states), filters, segments, num_texts, _squared_modulus)
+        )
 
     def named(self) -> Named:
         """The weights, by their saved names."""
         entangler = prefixed("entangler", self.entangler.named()) if self.entangler else {}
         return entangler | {"vectors": self.unit_rows}
+
+
+def _squared_modulus(parts: Array) -> Array:
+    return parts[0] ** 2 + parts[1] ** 2
 
 
 def entanglement_entropy(states: Array, size: int) -> Array:

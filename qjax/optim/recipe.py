@@ -84,4 +84,6 @@ def _kernels(params: Any) -> Any:
 
 def _keep_unit_rows(update: Any, rows: Any) -> Array:
     moved = rows + update
-    return moved / jnp.linalg.norm(moved, axis=-1, keepdims=True) - rows
+    # XLA sums many short rows far faster as a product than as a reduction.
+    squares = jnp.matmul(moved**2, jnp.ones(rows.shape[-1], rows.dtype), precision="highest")
+    return moved / jnp.sqrt(squares)[..., None] - rows
