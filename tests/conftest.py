@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import hypothesis
@@ -9,6 +10,13 @@ hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=12, database=None
 )
 hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def forget_embedded_texts():
+    """A stored vector carries the rounding of the batch that it was in, perhaps another test's."""
+    if module := sys.modules.get("qjax.models.pretrained"):
+        module._embedded.clear()
 
 
 @pytest.fixture
