@@ -40,6 +40,7 @@ class Study:
         add("--only", metavar="TEXT", default="", help="train only rows whose names hold this")
         add("--seeds", type=int, help="train at most this many seeds")
         add("--folds", type=int, help="train at most this many folds")
+        add("--bfloat16", action="store_true", help="fine-tune in bfloat16 on a CPU too")
         add("--root", type=Path, default=ROOT, help="where experiments/records and docs are")
         for flag, default in lists.items():
             add(f"--{flag}", nargs="+", default=default, help=f"default: {' '.join(default)}")
@@ -76,9 +77,11 @@ class Study:
         grid: dict[str, Any] = {"metric": metric, "out": self.records / part}
         if flags.quick:
             rows, folds, seeds = {name: _shrunk(row) for name, row in rows.items()}, folds[:1], 2
+        rounded = {name: _in_bfloat16(row) for name, row in rows.items()}
         if not flags.report and part in getattr(flags, "corpora", [part]):
             shard = flags.shard and tuple(map(int, flags.shard.split("/")))
-            wanted = {name: row for name, row in rows.items() if flags.only in name}
+            source = rounded if flags.bfloat16 else rows
+            wanted = {name: row for name, row in source.items() if flags.only in name}
             with qjax.verbose():
                 run_grid(
                     wanted,
@@ -88,7 +91,13 @@ class Study:
                     keep_runs=keep_runs,
                     **grid,
                 )
-        return Comparison(run_grid(rows, folds, range(seeds), train=False, **grid), folds, metric)
+        # Where a cell has been run in both precisions, the row's own is the one reported.
+        records = {
+            (record["row"], record["fold"], record["seed"]): record
+            for source in (rounded, rows)
+            for record in run_grid(source, folds, range(seeds), train=False, **grid)
+        }
+        return Comparison(list(records.values()), folds, metric)
 
     def write(self, name: str, tables: Mapping[str, Table]) -> None:
         """Write titled tables to a page of the docs."""
@@ -140,6 +149,12 @@ def lead(result: Comparison, first: str, second: str, comparisons: int) -> str:
     difference = result.difference(first, second, comparisons=comparisons)
     mean, low, high = (number(value and scale * value, style) for value in difference[:3])
     return mean if difference.low is None else f"{mean} ({low} to {high})"
+
+
+def _in_bfloat16(estimator: Any) -> Any:
+    is_ours = hasattr(estimator, "resolve_settings")
+    fine_tunes = is_ours and estimator.resolve_settings().get("freeze") is False
+    return estimator.variant(precision="bfloat16") if fine_tunes else estimator
 
 
 def _shrunk(estimator: Any) -> Any:
