@@ -202,6 +202,12 @@ class DialogueOptions:
         flag="modality",
     )
     use_text: bool | None = option(bool, "Embed the text column as a modality.")
+    context: int | None = option(
+        int,
+        "Fine-tune on passages of up to this many tokens, which join neighbouring utterances and "
+        "name their speakers. By default the encoder reads each utterance alone.",
+        minimum=1,
+    )
     speakers: bool | None = option(bool, "Give each speaker their own phases.")
     tanh_logits: bool | None = option(bool, "Pass the logits through tanh, as published.")
     unitary_learning_rate: float | None = option(

@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qjax.data.inputs import Chunk, Indices, padded, power_of_two, round_up
-from qjax.data.packing import Packed, TokenInputs
+from qjax.data.packing import Packed
+from qjax.data.passages import Passages
 
 _SWEEP_UTTERANCES, _SWEEP_DIALOGUES = 256, 64
 
@@ -34,8 +35,8 @@ class DialogueBatch(NamedTuple):
     """Its length is a bound on the dialogues' lengths, which a network needs as a shape."""
     text: Packed | None
     """The tokens, if the encoder is part of the network."""
-    text_slots: NDArray[np.int32] | None
-    """Each utterance's place among the packed texts."""
+    text_spans: NDArray[np.int32] | None
+    """Where each utterance starts among the packed tokens, and how many it has."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class DialogueInputs:
     present: NDArray[np.bool_]
     speakers: NDArray[np.int32]
     parties: NDArray[np.int32]
-    tokens: TokenInputs | None
+    tokens: Passages | None
 
     @staticmethod
     def group(ids: pd.Series) -> list[Indices]:
@@ -101,7 +102,7 @@ class DialogueInputs:
             present,
             self.speakers[every],
             self.parties[every],
-            None,
+            self.tokens and self.tokens.select(every),
         )
 
     @functools.cached_property
@@ -114,14 +115,13 @@ class DialogueInputs:
         return int(self.sizes[self.sizes <= 4 * np.median(self.sizes)].max())
 
     def _pack(self, examples: Indices, capacity: int, num_dialogues: int) -> Chunk:
-        rows = np.concatenate([self.dialogues[example] for example in examples])
+        dialogues = [self.dialogues[example] for example in examples]
+        rows = np.concatenate(dialogues)
         positions = np.concatenate([np.arange(size) for size in self.sizes[examples]])
         units, longest = padded(rows, capacity), self.sizes[examples].max()
-        text = slots = None
+        text = spans = None
         if self.tokens is not None:
-            text, order = self.tokens.pack(rows, capacity)
-            by_row = np.argsort(order[: len(rows)])
-            slots = padded(by_row[np.argsort(np.argsort(rows))], capacity).astype(np.int32)
+            text, spans = self.tokens.pack(dialogues, self.present[:, -1], capacity)
         arrays = DialogueBatch(
             tuple(values[units] for values in self.features),
             self.present[units],
@@ -136,6 +136,6 @@ class DialogueInputs:
                 bool,
             ),
             text,
-            slots,
+            spans,
         )
         return Chunk(arrays, units)

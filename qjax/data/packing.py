@@ -82,12 +82,18 @@ class TokenInputs:
         packings = (fill_rows(lengths, width, attempt) for attempt in attempts)
         rows = next((rows for rows in packings if len(rows) <= num_rows), None)
         if rows is None:
-            return self.pack(examples, batch_size)
+            return self.pack(examples, batch_size, self.usual_width)
         return self._pack([examples[row] for row in rows], (num_rows, width), batch_size)
 
-    def pack(self, texts: Indices, slots: int) -> Chunk:
+    def select(self, texts: Indices) -> "TokenInputs":
+        """Return those texts, in that order."""
+        sizes = self.sizes[texts]
+        shifts = np.repeat(self.offsets[texts] - (np.cumsum(sizes) - sizes), sizes)
+        return TokenInputs(self.ids[shifts + np.arange(len(shifts))], sizes)
+
+    def pack(self, texts: Indices, slots: int, narrowest: int) -> Chunk:
         """Pack any texts, in the smallest of a few standard shapes."""
-        width = power_of_two(max(self._typical[1], self.sizes[texts].max()))
+        width = power_of_two(max(narrowest, self.sizes[texts].max()))
         rows = [texts[row] for row in fill_rows(self.sizes[texts], width)]
         return self._pack(rows, (round_up(len(rows)), width), slots)
 
@@ -110,17 +116,21 @@ class TokenInputs:
             yield self._pack(chunk, (num_rows, width), slots)
 
     def _usual_shape(self, batch_size: int) -> tuple[int, int]:
-        mean, narrowest = self._typical
+        mean, narrowest = self._mean_size, self.usual_width
         steps = math.ceil(len(self.sizes) / batch_size)
         tokens = 1.02 * mean * math.ceil(len(self.sizes) / steps) + 4
         num_rows = max(1, int(tokens // narrowest))
         return num_rows, math.ceil(max(narrowest, tokens / num_rows))
 
     @functools.cached_property
-    def _typical(self) -> tuple[float, int]:
-        """The mean length, and a row width that leaves out only rare, very long texts."""
+    def _mean_size(self) -> float:
+        return float(self.sizes.mean())
+
+    @functools.cached_property
+    def usual_width(self) -> int:
+        """A row width that leaves out only rare, very long texts."""
         usual = self.sizes[self.sizes <= max(_WIDE, np.quantile(self.sizes, 0.995))]
-        return float(self.sizes.mean()), int(max(_NARROW, usual.max()))
+        return int(max(_NARROW, usual.max()))
 
     @functools.cached_property
     def offsets(self) -> Indices:
@@ -145,7 +155,7 @@ class TokenInputs:
             cells[np.divmod(starts[segments] + positions, shape[1])] = values
             return cells
 
-        ids = self.ids[self.offsets[texts][segments] + positions]
+        ids = self.select(texts).ids
         firsts = np.pad(starts, (0, slots - len(texts))).astype(np.int32)
         arrays = Packed(grid(ids, 0), grid(positions, 0), grid(segments, -1), firsts)
         return Chunk(arrays, padded(texts, slots))

@@ -46,7 +46,8 @@ class DialogueModel(Model):
     @property
     def sees_later_utterances(self) -> bool:
         """Whether an output may depend on what is said later; so unless the network denies it."""
-        return bool(getattr(self.network, "sees_later_utterances", True))
+        in_network = getattr(self.network, "sees_later_utterances", True)
+        return bool(in_network or self.settings.get("context"))
 
     @classmethod
     def create(

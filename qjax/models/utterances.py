@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from qjax.config.defaults import Values
 from qjax.data.dialogues import DialogueInputs
 from qjax.data.modalities import feature_values, select_columns
+from qjax.data.passages import Passages
 from qjax.data.scaling import Standardizer
 from qjax.data.text import spelling_key
 from qjax.models.base import Parts
@@ -48,7 +49,9 @@ class UtteranceFeaturizer:
             if settings["freeze"]:
                 pretrained, settings = PretrainedEncoder.frozen(settings)
             else:
-                pretrained, settings, _ = PretrainedEncoder.for_tuning(settings, _texts(table))
+                pretrained, settings, _ = PretrainedEncoder.for_tuning(
+                    settings, _texts(table, settings)
+                )
         elif not settings["modalities"]:
             raise ValueError("There is nothing to learn from; give texts or modalities.")
         speakers = (
@@ -86,11 +89,11 @@ class UtteranceFeaturizer:
         return [*self.settings["modalities"], *["text"] * self.settings["use_text"]]
 
     def embedded(self, table: pd.DataFrame) -> DialogueInputs:
-        """Featurise a table with its texts as vectors, even if the encoder is in the network."""
+        """Featurise a table with its texts as vectors, unless those depend on their neighbours."""
         inputs = self(table)
-        if self.pretrained is None or inputs.tokens is None:
+        if self.pretrained is None or inputs.tokens is None or inputs.tokens.limit:
             return inputs
-        vectors = self.pretrained.embed(_texts(table))
+        vectors = self.pretrained.embed(_texts(table, self.settings))
         return dataclasses.replace(inputs, features=(*inputs.features, vectors), tokens=None)
 
     def __call__(self, table: pd.DataFrame) -> DialogueInputs:
@@ -124,7 +127,7 @@ class UtteranceFeaturizer:
             for name, columns in self.settings["modalities"].items()
         ]
         if self.pretrained and self.settings["freeze"]:
-            vectors = self.pretrained.embed(_texts(table))
+            vectors = self.pretrained.embed(_texts(table, self.settings))
             vectors[table["text"].isna().to_numpy()] = np.nan
             stored.append(("text", vectors))
         return stored
@@ -135,7 +138,8 @@ class UtteranceFeaturizer:
         gaps = [(name, np.isnan(values)) for name, values in stored]
         tokens = None
         if self.pretrained and self.encoder is not None:
-            tokens = self.pretrained.tokenizer(_texts(table))
+            limit = min(self.settings.get("context") or 0, self.settings["max_length"])
+            tokens = Passages(self.pretrained.tokenizer(_texts(table, self.settings)), limit)
             gaps.append(("text", table[["text"]].isna().to_numpy()))
         present = np.column_stack([_count_gaps(name, missing) for name, missing in gaps])
         if not present.any():
@@ -159,8 +163,14 @@ class UtteranceFeaturizer:
         )
 
 
-def _texts(table: pd.DataFrame) -> list[str]:
-    return list(table["text"].fillna(""))
+def captions(table: pd.DataFrame) -> list[str]:
+    """Return each utterance as "speaker: text", or as whichever of the two it has."""
+    spoken = zip(table["speaker"], table["text"].fillna(""), strict=True)
+    return [": ".join(filter(None, pair)) for pair in spoken]
+
+
+def _texts(table: pd.DataFrame, settings: Values) -> list[str]:
+    return captions(table) if settings.get("context") else list(table["text"].fillna(""))
 
 
 def _count_gaps(name: str, missing: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -27,7 +27,7 @@ from qjax.nn.layers import (
     within,
 )
 from qjax.nn.products import choose_products
-from qjax.nn.segments import segment_means
+from qjax.nn.segments import segment_means, span_means
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     # jax.nn.gelu's exact form goes through erfc, which is much slower than erf.
@@ -170,12 +170,17 @@ class Encoder(nnx.Module):
         """The length of the vectors that come out."""
         return int((self.widen or self.norm).bias.shape[0])
 
-    def __call__(self, batch: Packed, key: Array | None = None) -> Array:
-        """Return one vector for each text, `(texts, size)`."""
+    def __call__(
+        self, batch: Packed, key: Array | None = None, spans: NDArray[np.int32] | None = None
+    ) -> Array:
+        """Return one vector for each text, `(texts, size)`, or for each (start, length) given."""
         if self.config.pooling == "first":
-            return self.token_vectors(batch, key, jnp.asarray(batch.starts))
-        segments = jnp.ravel(batch.segments)
-        return segment_means(self.token_vectors(batch, key), segments, len(batch.starts))
+            starts = batch.starts if spans is None else spans[:, 0]
+            return self.token_vectors(batch, key, jnp.asarray(starts))
+        vectors = self.token_vectors(batch, key)
+        if spans is not None:
+            return span_means(vectors, jnp.asarray(spans))
+        return segment_means(vectors, jnp.ravel(batch.segments), len(batch.starts))
 
     def token_vectors(
         self, batch: Packed, key: Array | None = None, wanted: Array | None = None

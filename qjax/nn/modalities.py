@@ -31,5 +31,5 @@ class Modalities(nnx.Module):
         """Return `(utterances, width)` for each modality."""
         features = [jnp.asarray(values) for values in batch.features]
         if self.encoder is not None and batch.text is not None:
-            features.append(self.encoder(batch.text, key)[batch.text_slots] * batch.present[:, -1:])
+            features.append(self.encoder(batch.text, key, batch.text_spans) * batch.present[:, -1:])
         return [dropout(x, self.dropout, key, site) for site, x in enumerate(features, 1)]

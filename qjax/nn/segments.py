@@ -14,7 +14,16 @@ def membership(segments: Array, count: int, dtype: jnp.dtype) -> Array:
 
 def segment_means(values: Array, segments: Array, count: int) -> Array:
     """Average the rows of `values` by segment, as one product; segment −1 is padding."""
-    members = membership(segments, count, values.dtype)
+    return _means(values, membership(segments, count, values.dtype))
+
+
+def span_means(values: Array, spans: Array) -> Array:
+    """Average the rows of `values` over each (start, length) of `spans`."""
+    offsets = jnp.arange(len(values)) - spans[:, :1]
+    return _means(values, ((offsets >= 0) & (offsets < spans[:, 1:])).astype(values.dtype))
+
+
+def _means(values: Array, members: Array) -> Array:
     shares = members / jnp.maximum(members.sum(axis=1, keepdims=True), 1)
     return jnp.matmul(shares, values, precision="highest")
 

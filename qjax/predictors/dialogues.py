@@ -13,6 +13,7 @@ from qjax.config.defaults import Values
 from qjax.data.text import as_texts, canonical
 from qjax.models import DialogueModel, Model
 from qjax.models.base import own_model
+from qjax.models.utterances import captions
 from qjax.notices import verbose
 from qjax.predictors.base import Predictor
 
@@ -43,10 +44,8 @@ class DialoguePredictor(Predictor):
         if not isinstance(model, DialogueModel):
             raise ValueError("Only a network on qjax's own utterance features can be explained.")
         inputs = model.featurizer.embedded(table)
-        spoken = zip(table["speaker"], table["text"].fillna(""), strict=True)
-        captions = [": ".join(filter(None, pair)) for pair in spoken]
         dialogue_of = {row: dialogue for dialogue in inputs.dialogues for row in dialogue.tolist()}
-        context = model.featurizer.names, captions, model.sees_later_utterances
+        context = model.featurizer.names, captions(table), model.sees_later_utterances
         chosen = np.arange(len(table))[slice(None) if rows is None else list(rows)].tolist()
         games = [utterance_game(dialogue_of[row], row, *context) for row in chosen]
 

@@ -52,6 +52,7 @@ _MULT: Values = {
     "weight_decay": 1.0,
 }
 _TUNED: Values = {
+    "context": None,
     "batch_size": 4,
     "input_dropout": 0.1,
     "learning_rate": 1e-3,
