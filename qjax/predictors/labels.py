@@ -53,11 +53,11 @@ def find_classes(labels: NDArray[Any]) -> NDArray[Any]:
 def class_indices(labels: NDArray[Any], classes: NDArray[Any]) -> Indices:
     """Return each label's index. A label matches a class that equals it or is spelt the same."""
     known = classes.tolist()
-    index_of = {str(label): k for k, label in enumerate(known)} | {
-        label: k for k, label in enumerate(known)
-    }
+    index_of = {_spelling(label): k for k, label in enumerate(known)}
+    index_of |= {label: k for k, label in enumerate(known)}
     indices = np.array(
-        [index_of.get(label, index_of.get(str(label), -1)) for label in labels.tolist()], np.intp
+        [index_of.get(label, index_of.get(_spelling(label), -1)) for label in labels.tolist()],
+        np.intp,
     )
     if (indices < 0).any():
         unseen = np.unique(labels[indices < 0]).tolist()
@@ -66,3 +66,9 @@ def class_indices(labels: NDArray[Any], classes: NDArray[Any]) -> Indices:
             f"the classes are {known[:20]}."
         )
     return indices
+
+
+def _spelling(label: Any) -> str:
+    """One Boolean is `True` from pandas, `true` in JSON and `TRUE` from Excel."""
+    text = str(label)
+    return text.lower() if text.lower() in ("true", "false") else text

@@ -55,6 +55,14 @@ def test_circuit_options_are_independent(circles):
     assert {gate.name for gate in circuit(entangle=False).ansatz.layers[0]} == {"RY"}
 
 
+def test_a_boolean_label_matches_however_a_format_spells_it():
+    X, y = np.arange(40.0)[:, None], np.arange(40) >= 20
+    fitted = qjax.CircuitClassifier(head="linear").fit(X, y.astype(str))
+    expected = fitted.evaluate(X, y.astype(str))
+    for labels in (y, np.char.upper(y.astype(str)), np.char.lower(y.astype(str))):
+        assert fitted.evaluate(X, labels) == expected
+
+
 def test_too_few_qubits_name_the_remedy():
     with pytest.raises(ValueError, match="at least 4 qubits, or a projection"):
         CircuitClassifier(projection=False, qubits=2).fit(np.eye(9), np.arange(9) % 2)
