@@ -1,5 +1,6 @@
 """Fitting many estimators on the same data."""
 
+import contextlib
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -17,7 +18,8 @@ def fit_each(
     """Yield each classifier as `fit` would leave it, in order, with its share of the seconds.
 
     Neighbours that are heads on stored vectors, and differ only in seeds and rates, are trained
-    as one program. Others are trained one at a time, so that only one is in memory.
+    as one program. Others are trained one at a time, so that only one is in memory. One that
+    diverges in its first epoch is left unfitted.
     """
     waiting: list[tuple[Classifier, Trainer]] = []
     for classifier in classifiers:
@@ -40,9 +42,11 @@ def _finish(waiting: list[tuple[Classifier, Trainer]]) -> list[tuple[Classifier,
     if len(waiting) > 1:
         run_together([trainer for _, trainer in waiting])
     elif waiting:
-        waiting[0][1].run()
+        with contextlib.suppress(FloatingPointError):
+            waiting[0][1].run()
     for classifier, trainer in waiting:
-        classifier._end(trainer)
+        if trainer.best is not None:
+            classifier._end(trainer)
     fitted = [
         (classifier, (time.perf_counter() - start) / len(waiting)) for classifier, _ in waiting
     ]

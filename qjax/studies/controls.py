@@ -9,16 +9,19 @@ from flax import nnx
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from qjax.config.defaults import ENCODER, Values
+from qjax.data.modalities import feature_values, select_columns
 from qjax.data.text import as_texts
 from qjax.data.words import split_words
 from qjax.estimators import CircuitClassifier, DialogueClassifier, TextEncoder
 from qjax.estimators.base import Classifier
 from qjax.models import FeatureModel
+from qjax.models.utterances import ROLES
 from qjax.nn.checkpoints import open_checkpoint
 from qjax.training.metrics import class_weights
 
@@ -161,12 +164,20 @@ def _features(
     """Return the steps before each logistic regression, and its middle value of C."""
     if isinstance(estimator, CircuitClassifier):
         return {"logistic regression": ([StandardScaler()], 1.0)}
-    if not settings.get("use_text", True):
-        return {}
-    texts, rows = FunctionTransformer(_texts), {}
+    texts, sources = FunctionTransformer(_texts), []
     if "encoder" in settings:
         encoder = TextEncoder(**{name: settings.get(name) for name in ENCODER})
-        rows["logistic regression"] = ([texts, encoder, StandardScaler()], 0.003)
+        sources.append([texts, encoder])
+    if modalities := settings.get("modalities"):
+        columns = select_columns(X.rename(columns=str), modalities, ROLES)
+        values = FunctionTransformer(_modality_values, kw_args={"modalities": columns})
+        sources.append([values, SimpleImputer(keep_empty_features=True)])
+    rows = {}
+    if sources:
+        joined = make_union(*(make_pipeline(*steps) for steps in sources))
+        rows["logistic regression"] = ([joined, StandardScaler()], 0.003)
+    if not settings.get("use_text", True):
+        return rows
     pairs = TfidfVectorizer(
         tokenizer=_words, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True
     )
@@ -175,6 +186,11 @@ def _features(
 
 def _texts(X: Any) -> list[str]:
     return as_texts(X["text"].fillna("") if isinstance(X, pd.DataFrame) and "text" in X else X)
+
+
+def _modality_values(X: pd.DataFrame, modalities: dict[str, list[str]]) -> Any:
+    table = X.rename(columns=str)
+    return np.hstack([feature_values(table, *modality) for modality in modalities.items()])
 
 
 def _words(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The grid runner: rows × folds × seeds, restartable and shardable."""
 
+import contextlib
 import functools
 import itertools
 import json
@@ -19,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from qjax.config.custom import describe
 from qjax.estimators.base import Classifier, versions
 from qjax.estimators.together import fit_each
-from qjax.notices import say, verbose
+from qjax.notices import say, verbose, warn
 from qjax.predictors.labels import class_indices
 from qjax.runs.cells import CellStore
 from qjax.studies.diagnostics import state_entanglement
@@ -137,7 +138,10 @@ def _fine_tunes(estimator: Any, fold: Fold) -> bool:
 
 
 def _fit(cells: list[_Cell], fold: Fold, store: CellStore | None) -> Iterator[tuple[Any, float]]:
-    """Yield a fitted copy of each cell's candidates in turn, with the seconds that it took."""
+    """Yield a fitted copy of each cell's candidates in turn, with the seconds that it took.
+
+    One that diverged in its first epoch is unfitted.
+    """
     X, y, _ = fold.train
     validation = fold.validation.X, fold.validation.y
     jobs = [(cell, k, item) for cell in cells for k, item in enumerate(cell.candidates)]
@@ -148,9 +152,11 @@ def _fit(cells: list[_Cell], fold: Fold, store: CellStore | None) -> Iterator[tu
         start, fitted = time.perf_counter(), clone(item)
         if isinstance(fitted, Classifier):
             folder = store.run_folder(cell.name) / str(k) if store else None
-            fitted.fit(X, y, validation, run_dir=folder, resume=bool(folder))
+            with contextlib.suppress(FloatingPointError):
+                fitted.fit(X, y, validation, run_dir=folder, resume=bool(folder))
             # After a restart the clock has missed the earlier epochs.
-            start = min(start, time.perf_counter() - sum(r["seconds"] for r in fitted.history_))
+            trained = sum(epoch["seconds"] for epoch in getattr(fitted, "history_", ()))
+            start = min(start, time.perf_counter() - trained)
         else:
             # BLAS's waiting threads slow these small problems, and XLA after them.
             with threadpool_limits(1, "blas"):
@@ -168,17 +174,29 @@ def _record(cell: _Cell, fits: Iterator[tuple[Any, float]], fold: Fold, metric: 
         report = metrics.report(true, predicted, fold.classes.tolist(), int(majority))
         return report, predicted.tolist()
 
-    tried: list[float] = []
+    tried: list[float | None] = []
+    highest = None
     for fitted, spent in fits:
+        if isinstance(fitted, Classifier) and not hasattr(fitted, "model_"):
+            tried.append(None)
+            continue
         scores = getattr(fitted, "validation_scores_", None) or score(fitted, fold.validation)[0]
-        if not tried or scores[metric] > max(tried):
-            best, seconds = fitted, spent
+        if highest is None or scores[metric] > highest:
+            best, seconds, highest = fitted, spent, scores[metric]
         tried.append(scores[metric])
+    if None in tried:
+        failure = (
+            f"In row {cell.row!r}, the loss of {tried.count(None)} of {len(tried)} candidates "
+            "stopped being finite in their first epoch"
+        )
+        if highest is None:
+            raise FloatingPointError(f"{failure}; lower the learning rate, or check the data.")
+        warn(f"{failure}; the choice is among the others.")
     record = {
         "row": cell.row,
         "fold": cell.fold,
         "seed": cell.seed,
-        "chosen": int(np.argmax(tried)),
+        "chosen": tried.index(highest),
         "validation": {metric: tried},
         "seconds": round(seconds, 3),
         **_description(best, fold),

@@ -96,11 +96,14 @@ class Trainer:
         if all(np.isfinite(value).all() for value in values):
             return self._close_epoch()
         self.diverged = True
-        self._report_divergence()
+        if self.best is not None:
+            warn(f"{self._divergence()} Epoch {self.position.best_epoch} is kept.")
         return None
 
     def keep_best(self) -> None:
-        """Leave the best epoch's weights in the network."""
+        """Leave the best epoch's weights in the network; an error if the first one diverged."""
+        if self.best is None:
+            raise FloatingPointError(self._divergence())
         nnx.update(self.network, replicate(self.best))
 
     def _train_epoch(self, advance: Callable[[int], object]) -> None:
@@ -164,14 +167,11 @@ class Trainer:
         loss = (-record["validation_loss"],)
         return loss if score == "loss" else (record[f"validation_{score}"], *loss)
 
-    def _report_divergence(self) -> None:
-        cause = (
+    def _divergence(self) -> str:
+        return (
             f"The loss stopped being finite in epoch {len(self.position.history) + 1}; "
             "lower the learning rate, or check the data for extreme values."
         )
-        if self.best is None:
-            raise FloatingPointError(cause)
-        warn(f"{cause} Epoch {self.position.best_epoch} is kept.")
 
     def _save(self) -> None:
         if self.checkpoint and jax.process_index() == 0:

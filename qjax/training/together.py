@@ -28,7 +28,10 @@ def likeness(trainer: Trainer) -> Hashable:
 
 
 def run_together(trainers: Sequence[Trainer]) -> None:
-    """Do what each trainer's `run` would, for trainers of equal `likeness`."""
+    """Do what each trainer's `run` would, for trainers of equal `likeness`.
+
+    One that diverges in its first epoch stops no other, and is left with no `best`.
+    """
     programs, fixed, state = _stack([(t.program, t.fixed, t.state) for t in trainers])
     epoch = 0
     # One that has stopped early still takes steps, unrecorded, so that no shape changes.
@@ -48,7 +51,8 @@ def run_together(trainers: Sequence[Trainer]) -> None:
             trainer.end_epoch()
         epoch += 1
     for trainer in trainers:
-        trainer.keep_best()
+        if trainer.best is not None:
+            trainer.keep_best()
 
 
 def _stack(trees: Sequence[Any]) -> Any:

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
@@ -156,6 +157,31 @@ def test_a_baselines_vectors_come_from_the_same_encoder(tiny_bert):
         tiny_bert,
         "random",
     ]
+
+
+@pytest.mark.parametrize("way", ["together", "alone", "kept"])
+def test_a_candidate_that_diverges_is_left_out(way, blobs, tmp_path):
+    sound = qjax.CircuitClassifier(head="linear", epochs=2)
+    wild = sound.variant(learning_rate=1e30, **{"epochs": 3} if way == "alone" else {})
+    grid = [fixed_fold(*blobs)], [0]
+    options = {"metric": "mcc", **({"out": tmp_path, "keep_runs": True} if way == "kept" else {})}
+    with pytest.warns(match="1 of 2 candidates"):
+        (record,) = run_grid({"row": [wild, sound]}, *grid, **options)
+    (expected,) = run_grid({"row": sound}, *grid, **options)
+    assert (record["chosen"], record["predictions"]) == (1, expected["predictions"])
+    with pytest.raises(FloatingPointError, match=r"'row'.* lower the learning rate"):
+        run_grid({"row": wild}, *grid, **options)
+
+
+@pytest.mark.parametrize("use_text", [True, False])
+def test_the_classical_row_of_a_dialogue_model_reads_every_modality(use_text, tiny_bert):
+    y = np.arange(120) % 2
+    X = pd.DataFrame({"dialogue": np.arange(120) // 4, "text": "a film", "Pitch": y, "gap": np.nan})
+    text = {"encoder": tiny_bert} if use_text else {"use_text": False}
+    model = qjax.DialogueClassifier(modalities={"audio": ["pitch", "gap"]}, **text)
+    rows = qjax.controls(model, X, y, trials=1)
+    rivals = {name: rows[name] for name in ("logistic regression", "majority")}
+    assert qjax.compare(rivals, X, y, seeds=2, metric="accuracy").table["mean"].tolist() == [1, 0.5]
 
 
 def test_stepper_rows():
