@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from qjax.circuits.states import as_inexact, count_qubits
+from qjax.circuits.states import as_inexact, basis_bits, count_qubits
 
 _WIRES_PER_TABLE = 10
 
@@ -65,8 +65,8 @@ def _signed_sums(weights: Array) -> Array:
         high = 2 ** (num_qubits // 2)
         grid = weights.reshape(*weights.shape[:-1], high, weights.shape[-1] // high)
         return jnp.concatenate([_signed_sums(grid.sum(-1)), _signed_sums(grid.sum(-2))], axis=-1)
-    bits = np.arange(2**num_qubits)[:, None] >> np.arange(num_qubits)[::-1] & 1
-    return jnp.matmul(weights, (1 - 2 * bits).astype(weights.dtype), precision="highest")
+    signs = 1 - 2 * basis_bits(num_qubits)
+    return jnp.matmul(weights, signs.astype(weights.dtype), precision="highest")
 
 
 @functools.partial(jax.jit, static_argnums=1)

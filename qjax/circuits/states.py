@@ -5,9 +5,11 @@ import math
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import psutil
 from jax import Array
 from jax.typing import ArrayLike
+from numpy.typing import NDArray
 
 MAX_QUBITS = 29
 """Past this, the real and imaginary parts of one state cannot be indexed in 32 bits."""
@@ -30,6 +32,11 @@ def count_qubits(state: Array) -> int:
             "amplitude_encode pads features to such a length."
         )
     return size.bit_length() - 1
+
+
+def basis_bits(num_qubits: int) -> NDArray[np.intp]:
+    """Return each wire's bit in each basis state, `(2**n, n)`."""
+    return np.arange(2**num_qubits)[:, None] >> np.arange(num_qubits)[::-1] & 1
 
 
 def check_memory(num_qubits: int, batch_shape: tuple[int, ...] = ()) -> None:

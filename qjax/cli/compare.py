@@ -68,16 +68,14 @@ def compare(
         if len(test_features or ()) != len(test or ()) * bool(files.features):
             raise ValueError("With --features, each --test needs its --test-features.")
         share = _parse_shard(shard)
-        given, flagged = (
-            given_options(settings_file(like) if like else config, options),
-            given_options(None, options),
-        )
+        given = given_options(settings_file(like) if like else config, options)
         CellStore(out).check()
         estimator, reader, (X, y), held = read_task(
             data, validation, validation_features, files, given
         )
         if like:
             # A flag such as --freeze leaves some of the run's settings with nothing to do.
+            flagged = [name for name, value in options.items() if value is not None]
             estimator = estimator.variant(X, **{name: getattr(estimator, name) for name in flagged})
         if "freeze" not in given and "freeze" in estimator.resolve_settings(X):
             estimator.set_params(freeze=True)

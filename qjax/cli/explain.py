@@ -13,7 +13,9 @@ from qjax.runs.files import check_writable
 
 if TYPE_CHECKING:
     from qjax.cli.sources import Reader
+    from qjax.data.inputs import Indices
     from qjax.predictors import Predictor
+    from qjax.reports import Table
 
 
 def explain(
@@ -57,11 +59,8 @@ def explain(
         check_output(values, overwrite)
         if figures:
             _check_figures(figures, figure_format, overwrite)
-        import numpy as np
-
         from qjax.reports.drawing import save_figure
         from qjax.reports.explanation import Case, value_table, write_explanation
-        from qjax.reports.scores import group_table
 
         runs, reader = _open_runs([run, against] if against else [run], files)
         classifier = next(iter(runs.values()))
@@ -77,25 +76,9 @@ def explain(
             for name, fitted in runs.items()
             if errors or by
         }
-        groups, scores = reader.groups(table, by).to_numpy() if by else None, None
-        if by and groups is not None:
-            known = true >= 0
-            scores = group_table(
-                by,
-                {
-                    name: runs[name].score_groups(true[known], p[known], groups[known])
-                    for name, p in predicted.items()
-                },
-            )
-            scores.print()
-        wanted = np.arange(len(table))
-        if errors:
-            wanted = wanted[(true >= 0) & (np.array(list(predicted.values())) != true).any(axis=0)]
-        rows = wanted[: first or None]
-        selection = f"{len(wanted)} {'wrongly predicted ' * errors}row(s)"
-        if len(rows) < len(wanted):
-            selection = f"The first {len(rows)} of {selection}"
-            say(f"{selection} will be explained; --first 0 takes them all.")
+        groups = reader.groups(table, by).to_numpy() if by else None
+        scores = _score_groups(by, groups, runs, true, predicted) if by else None
+        rows, selection = _select(true, predicted if errors else {}, first)
 
         limits: dict[str, Any] = {"exact_up_to": exact_up_to, "max_evals": max_evals}
         limits |= {"rows": rows} if reader.dialogues else {"mask": mask or "delete"}
@@ -133,6 +116,41 @@ def _open_runs(folders: list[str], files: flags.Files) -> tuple[dict[str, "Predi
     names = [Path(folder).name for folder in folders]
     names = names if len(set(names) - {""}) == len(folders) else folders
     return dict(zip(names, predictors, strict=True)), readers[0]
+
+
+def _score_groups(
+    by: str,
+    groups: Any,
+    runs: dict[str, "Predictor"],
+    true: "Indices",
+    predicted: dict[str, "Indices"],
+) -> "Table":
+    """Print and return each run's scores by group, on the rows that have a label."""
+    from qjax.reports.scores import group_table
+
+    known = true >= 0
+    scores = {
+        name: runs[name].score_groups(true[known], classes[known], groups[known])
+        for name, classes in predicted.items()
+    }
+    table = group_table(by, scores)
+    table.print()
+    return table
+
+
+def _select(true: "Indices", predicted: dict[str, "Indices"], first: int) -> tuple["Indices", str]:
+    """Choose the first rows, of those wrongly predicted if there are predictions, and name them."""
+    import numpy as np
+
+    wanted, kind = np.arange(len(true)), "row(s)"
+    if predicted:
+        wrong = (true >= 0) & (np.array(list(predicted.values())) != true).any(axis=0)
+        wanted, kind = wanted[wrong], "wrongly predicted row(s)"
+    rows, selection = wanted[: first or None], f"{len(wanted)} {kind}"
+    if len(rows) < len(wanted):
+        selection = f"The first {len(rows)} of {selection}"
+        say(f"{selection} will be explained; --first 0 takes them all.")
+    return rows, selection
 
 
 def _check_figures(folder: Path, suffix: str, overwrite: bool) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 
@@ -33,6 +34,13 @@ def held_out(
     for label in np.setdiff1d(codes, codes[~chosen[group_of_row]]):
         chosen[group_of_row[np.argmax(codes == label)]] = False
     return np.asarray(chosen[group_of_row])
+
+
+def table_keys(table: pd.DataFrame) -> list[bytes]:
+    """Return bytes that identify each row by its values."""
+    worded = {name: str for name, kind in table.dtypes.items() if kind.kind not in "biuf"}
+    hashes = pd.util.hash_pandas_object(table.astype(worded), index=False)
+    return [value.tobytes() for value in hashes.to_numpy()]
 
 
 def row_hashes(keys: Sequence[bytes]) -> NDArray[np.uint64]:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from qjax.circuits import Ansatz, apply_ansatz, expect_z, probabilities
 from qjax.circuits.noise import noisy_expect_z
 from qjax.circuits.shots import MAX_SHOTS
+from qjax.circuits.states import basis_bits
 from qjax.hardware.bridge import pennylane_operations, to_pennylane
-from qjax.hardware.preparation import prepare_state
+from qjax.hardware.preparation import gate_wires, prepare_state
 
 Values = NDArray[np.float64]
 
@@ -62,8 +63,7 @@ class Backend:
         states, weights, n = np.asarray(states), np.asarray(weights), ansatz.num_qubits
         final = apply_ansatz(states, weights, ansatz)
         noisy = ideal = np.asarray(expect_z(final), float)
-        # 2ⁿ − 1 rotations and 2ⁿ − 2 CNOTs.
-        prepared = (1 - self.noise) ** ((3 * 2**n - 5) * self.noisy_preparation)
+        prepared = (1 - self.noise) ** (gate_wires(n) * self.noisy_preparation)
         flawless = prepared * (1 - self.noise) ** sum(
             len(op.wires) for op in ansatz.operations(len(weights))
         )
@@ -73,7 +73,7 @@ class Backend:
 
         chances = np.asarray(probabilities(final), float)
         chances /= chances.sum(axis=1, keepdims=True)
-        bits = np.arange(2**n)[:, None] >> np.arange(n)[::-1] & 1
+        bits = basis_bits(n)
 
         def sample(shots: int | None, seed: Any) -> Values:
             if shots is None:

@@ -34,3 +34,8 @@ def prepare_state(state: ArrayLike) -> list[Operation]:
                 changed_bit = min(((step + 1) & -(step + 1)).bit_length(), wire)
                 operations.append(Operation("CNOT", (wire - changed_bit, wire)))
     return operations
+
+
+def gate_wires(num_qubits: int) -> int:
+    """Count the wires of all the gates of `prepare_state`, without building them."""
+    return (2**num_qubits - 1) + 2 * (2**num_qubits - 2)

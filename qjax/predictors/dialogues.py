@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from qjax.attribution import Attribution, Limits, solve
 from qjax.attribution.utterances import Excerpt, excerpt_inputs, utterance_game
 from qjax.config.defaults import Values
+from qjax.data.splits import table_keys
 from qjax.data.text import as_texts, canonical
 from qjax.models import DialogueModel, Model
 from qjax.models.base import own_model
@@ -87,9 +88,7 @@ class DialoguePredictor(Predictor):
         return pd.concat([pd.DataFrame(roles, table.index, dtype=object), features], axis=1)
 
     def _row_keys(self, X: pd.DataFrame) -> list[bytes]:
-        worded = {name: str for name, kind in X.dtypes.items() if kind.kind not in "biuf"}
-        hashes = pd.util.hash_pandas_object(X.astype(worded)[sorted(X.columns)], index=False)
-        return [value.tobytes() for value in hashes.to_numpy()]
+        return table_keys(X[sorted(X.columns)])
 
 
 def _names(column: pd.Series) -> list[str]:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qjax.data.inputs import Indices
-from qjax.data.splits import held_out, row_hashes
+from qjax.data.splits import held_out, row_hashes, table_keys
 from qjax.data.text import canonical
 from qjax.estimators.base import take
 from qjax.notices import warn
@@ -132,6 +132,4 @@ def _row_keys(X: Any) -> list[bytes]:
     table = pd.DataFrame(X)
     if table.shape[1] == 1:
         return [canonical(str(value)).encode(errors="replace") for value in table.iloc[:, 0]]
-    worded = {name: str for name, kind in table.dtypes.items() if kind.kind not in "biuf"}
-    hashes = pd.util.hash_pandas_object(table.astype(worded), index=False)
-    return [value.tobytes() for value in hashes.to_numpy()]
+    return table_keys(table)
