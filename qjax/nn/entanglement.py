@@ -24,8 +24,8 @@ _VECTOR_SITE = 2
 
 def polar(amplitudes: Array, phases: Array) -> Array:
     """Return the unit states (r/‖r‖)·exp(iφ)."""
-    unit = normalize(amplitudes)
-    return lax.complex(unit * jnp.cos(phases), unit * jnp.sin(phases))
+    # Not by cos and sin, which XLA would recompute for each amplitude of a tensor product.
+    return normalize(amplitudes) * jnp.exp(1j * phases)
 
 
 class WordStates(nnx.Module):

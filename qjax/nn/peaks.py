@@ -37,12 +37,12 @@ def _forward(
         start = jnp.full((count, values.shape[1]), lowest, values.dtype)
         return start.at[segments].max(values, mode="drop", wrap_negative_indices=False)
 
-    products = [jnp.matmul(x, part.T, precision="highest") for part in filters]
-    scores = score(jnp.stack(products))
+    products = jnp.einsum("ik,pjk->ipj", x, filters, precision="highest")
+    scores = score(products.swapaxes(0, 1))
     # A NaN wins, so that it reaches the loss.
     at_peak = (scores >= highest(scores, -jnp.inf)[segments]) | jnp.isnan(scores)
     winners = highest(jnp.where(at_peak, jnp.arange(len(x))[:, None], -1), -1)
-    kept = jnp.stack([jnp.take_along_axis(part, winners, axis=0) for part in products])
+    kept = jnp.take_along_axis(products, winners[:, None], axis=0).swapaxes(0, 1)
     return jnp.where(winners >= 0, kept, 0), (x, filters, winners)
 
 
