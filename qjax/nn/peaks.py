@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 Score = Callable[[Array], Array]
+Pair = tuple[Array, Array]
 
 _SPARSE_ABOVE = 8
 """Tokens a text, past which visiting only the peaks is faster on CPU than a full product."""
@@ -56,8 +57,8 @@ def _backward(
     return *(_text_by_text if sparse else _all_at_once)(x, filters, winners, cotangent), None
 
 
-def _text_by_text(x: Array, filters: Array, winners: Array, cotangent: Array) -> tuple[Array, ...]:
-    def add(sums: tuple[Array, Array], text: tuple[Array, Array]) -> tuple[tuple[Array, ...], None]:
+def _text_by_text(x: Array, filters: Array, winners: Array, cotangent: Array) -> Pair:
+    def add(sums: Pair, text: Pair) -> tuple[Pair, None]:
         tokens, weights = text[0], text[1][..., None]
         pull = functools.reduce(jnp.add, map(jnp.multiply, weights, filters))
         return (sums[0].at[tokens].add(pull), sums[1] + weights * x[tokens]), None
@@ -66,7 +67,7 @@ def _text_by_text(x: Array, filters: Array, winners: Array, cotangent: Array) ->
     return lax.scan(add, zeros, (winners, cotangent.swapaxes(0, 1)))[0]
 
 
-def _all_at_once(x: Array, filters: Array, winners: Array, cotangent: Array) -> tuple[Array, ...]:
+def _all_at_once(x: Array, filters: Array, winners: Array, cotangent: Array) -> Pair:
     parts, count, _ = filters.shape
     spread = jnp.zeros((parts, len(x), count), x.dtype).at[:, winners, jnp.arange(count)]
     weights, contract = spread.add(cotangent), functools.partial(jnp.einsum, precision="highest")
