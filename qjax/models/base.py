@@ -1,5 +1,6 @@
 """What every model supplies, and how any network is run over a data set."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections import deque
@@ -20,6 +21,7 @@ from qjax.nn import Circuit
 from qjax.nn.devices import apply_network, replicate
 from qjax.nn.layers import Tensors
 from qjax.nn.operators import Operator
+from qjax.nn.programs import bounded_jit
 from qjax.notices import progress
 from qjax.optim import Recipe
 
@@ -152,6 +154,7 @@ def run_network(network: Any, inputs: Sweepable, description: str) -> NDArray[np
     return np.concatenate(outputs)[np.argsort(np.concatenate(units))]
 
 
-@jax.jit(static_argnums=0)
+# These programs are small, and one network meets texts of many shapes.
+@functools.partial(bounded_jit, most=64, static_argnums=0)
 def _forward(graph: nnx.GraphDef[Any], state: Any, arrays: Any) -> Array:
     return apply_network(nnx.merge(graph, state), arrays, None)

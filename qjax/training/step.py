@@ -11,6 +11,7 @@ from flax import nnx
 from jax import Array, lax
 
 from qjax.nn.devices import apply_network
+from qjax.nn.programs import bounded_jit
 
 
 class Program(NamedTuple):
@@ -39,7 +40,7 @@ class Batch(NamedTuple):
     """The two words of this step's random key."""
 
 
-@jax.jit
+@bounded_jit
 def initial_optimizer_state(program: Program, params: Any) -> optax.OptState:
     """Return the optimiser's state before the first step."""
     return program.optimizer(1.0).init(params)
@@ -63,7 +64,7 @@ def step(program: Program, fixed: Any, state: State, batch: Batch) -> tuple[Stat
     return State(optax.apply_updates(state.params, updates), optimizer), loss
 
 
-@functools.partial(jax.jit, donate_argnums=2)
+@functools.partial(bounded_jit, donate_argnums=2)
 def run_steps(
     program: Program, fixed: Any, state: State, batches: Batch, count: int
 ) -> tuple[State, Array]:

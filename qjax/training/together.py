@@ -8,10 +8,11 @@ import jax
 import numpy as np
 
 from qjax.data.inputs import FeatureInputs
+from qjax.nn.programs import bounded_jit
 from qjax.training.loop import Trainer
 from qjax.training.step import run_steps
 
-_run_steps = jax.jit(jax.vmap(run_steps, in_axes=(0, 0, 0, 0, None)), donate_argnums=2)
+_run_steps = bounded_jit(jax.vmap(run_steps, in_axes=(0, 0, 0, 0, None)), donate_argnums=2)
 
 
 def likeness(trainer: Trainer) -> Hashable:
