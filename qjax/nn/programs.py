@@ -21,7 +21,7 @@ def bounded_jit(function: Callable[..., Any], most: int = 24, **options: Any) ->
         held += 1
         return function(*arguments)
 
-    compiled = jax.jit(traced, **options)
+    compiled: Any = jax.jit(traced, **options)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
