@@ -9,8 +9,8 @@ from qjax.reports import Table
 
 CORPORA = ("mr", "subj", "cr", "mpqa")
 ALPHAS = (0.5, 0.05, 1e-4, 1e-5)
-PATIENCE = {"mr": 2, "subj": 2, "cr": 5, "mpqa": 2}
-"""The epochs that QLM-EE is given to better its validation score: about 500 steps on each."""
+PATIENCE = {"mr": 2, "subj": 2, "cr": 5, "mpqa": 5}
+"""The epochs that a stepper is given to better its validation score."""
 
 PUBLISHED = {
     "Text-CNN": (76.9, 90.7, 80.1, 84.5),
@@ -44,8 +44,8 @@ BEST = "QRK4, α = 1e-05"
 
 
 def qlm(method: str, **options: float) -> qjax.TextClassifier:
-    """The published QLM-EE."""
-    return qjax.TextClassifier(model="qlm-ee", preset="paper", method=method, **options)
+    """The published QLM-EE, stopped once five epochs bring no better validation score."""
+    return qjax.TextClassifier(model="qlm-ee", preset="paper", patience=5, method=method, **options)
 
 
 def density(model: str, features: str, **options: str) -> qjax.TextClassifier:
@@ -90,7 +90,8 @@ def main() -> None:
     results = {}
     for corpus in CORPORA:
         rows = {name: row.variant(patience=PATIENCE[corpus]) for name, row in STEPPERS.items()}
-        rows |= BASELINES | ADDED
+        # The original layer's score is too unsteady to stop it any sooner.
+        rows |= {"QLM-EE": STEPPERS["QLM-EE"]} | BASELINES | ADDED
         if study.flags.quick:
             rows = {name: rows[name] for name in (BEST, "QLM-EE", "fastText")}
         results[corpus] = study.run(rows, study.ten_folds(corpus), 1, "accuracy", corpus)
