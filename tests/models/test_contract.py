@@ -66,7 +66,7 @@ def test_contract(name, reviews, tiny_bert, tmp_path, rng):
     assert_allclose(fitted.predict_proba(X.iloc[order]), probabilities[order], atol=1e-5)
     assert_allclose(fitted.predict_proba(X.iloc[few]), probabilities[few], atol=1e-5)
     fitted.save(tmp_path)
-    assert_allclose(qjax.load(tmp_path).predict_proba(X), probabilities, atol=1e-5)
+    assert_allclose(qjax.load(tmp_path).predict_proba(X), probabilities, atol=1e-6)
 
     arrays, _ = fitted.model_.featurize(fitted._check_rows(empty, reset=False)).batch(
         np.arange(2), 4
