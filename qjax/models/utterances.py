@@ -139,7 +139,9 @@ class UtteranceFeaturizer:
         tokens = None
         if self.pretrained and self.encoder is not None:
             limit = min(self.settings.get("context") or 0, self.settings["max_length"])
-            tokens = Passages(self.pretrained.tokenizer(_texts(table, self.settings)), limit)
+            texts = self.pretrained.tokenizer(_texts(table, self.settings))
+            # In a passage, even the fixed layers' output depends on the neighbours.
+            tokens = Passages(texts if limit else self.pretrained.past_fixed_layers(texts), limit)
             gaps.append(("text", table[["text"]].isna().to_numpy()))
         present = np.column_stack([_count_gaps(name, missing) for name, missing in gaps])
         if not present.any():
