@@ -1,7 +1,7 @@
 """Consecutive utterances joined into passages, which an encoder reads whole."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,36 +25,55 @@ class Passages:
         """Return those utterances, in that order."""
         return Passages(self.tokens.select(rows), self.limit)
 
+    def transformed(
+        self,
+        dialogues: Sequence[Indices],
+        has_text: NDArray[np.bool_],
+        function: Callable[[TokenInputs], TokenInputs],
+    ) -> "Passages":
+        """Replace each token by what `function` makes of it within its passage.
+
+        The result holds only for these dialogues, which must cover all the utterances.
+        """
+        groups, joined = self._join(dialogues, has_text)
+        order = np.concatenate(dialogues)[np.concatenate(groups)]
+        tokens = TokenInputs(function(joined).ids, self.tokens.sizes[order])
+        return Passages(tokens.select(np.argsort(order)), self.limit)
+
     def pack(
         self, dialogues: Sequence[Indices], has_text: NDArray[np.bool_], slots: int
     ) -> tuple[Packed, NDArray[np.int32]]:
-        """Pack the dialogues' passages. An utterance with no text joins none.
+        """Pack the dialogues' passages.
 
         Also return, for each utterance in turn, where it starts in the flattened rows and how many
         tokens it has: `(slots, 2)`.
         """
-        rows = np.concatenate(dialogues)
-        own = self.tokens.select(rows)
-        places = np.split(np.arange(len(rows)), np.cumsum(list(map(len, dialogues)))[:-1])
-        spoken = has_text[rows]
-        groups = [
-            *(
-                group
-                for run in places
-                for group in _divide(run[spoken[run]], own.sizes, self.limit)
-            ),
-            *np.flatnonzero(~spoken)[:, None],
-        ]
-        joined = TokenInputs(
-            own.select(np.concatenate(groups)).ids, np.array([own.sizes[g].sum() for g in groups])
-        )
+        groups, joined = self._join(dialogues, has_text)
         narrowest = max(self.limit, self.tokens.usual_width)
         packed, order = joined.pack(np.arange(len(groups)), slots, narrowest)
+        lengths = self.tokens.sizes[np.concatenate(dialogues)]
         spans = np.zeros((slots, 2), np.int32)
         for start, number in zip(packed.starts, order[: len(groups)], strict=False):
-            sizes = own.sizes[groups[number]]
+            sizes = lengths[groups[number]]
             spans[groups[number]] = np.column_stack([start + np.cumsum(sizes) - sizes, sizes])
         return packed, spans
+
+    def _join(
+        self, dialogues: Sequence[Indices], has_text: NDArray[np.bool_]
+    ) -> tuple[list[Indices], TokenInputs]:
+        """Return each passage's places among the dialogues' utterances, and the passages' tokens.
+
+        An utterance with no text joins no other.
+        """
+        rows = np.concatenate(dialogues)
+        sizes, spoken = self.tokens.sizes[rows], has_text[rows]
+        places = np.split(np.arange(len(rows)), np.cumsum(list(map(len, dialogues)))[:-1])
+        groups = [
+            *(group for run in places for group in _divide(run[spoken[run]], sizes, self.limit)),
+            *np.flatnonzero(~spoken)[:, None],
+        ]
+        ids = self.tokens.select(rows[np.concatenate(groups)]).ids
+        return groups, TokenInputs(ids, np.array([sizes[group].sum() for group in groups]))
 
 
 def _divide(run: Indices, sizes: Indices, limit: int) -> Iterator[Indices]:

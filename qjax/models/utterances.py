@@ -70,7 +70,7 @@ class UtteranceFeaturizer:
                 else Standardizer.identity(values.shape[1])
             )
             featurizer.standardizers.append(scaled)
-        return featurizer, featurizer._inputs(table, stored)
+        return featurizer, featurizer._past_fixed_layers(featurizer._inputs(table, stored))
 
     @property
     def encoder(self) -> Encoder | None:
@@ -89,8 +89,8 @@ class UtteranceFeaturizer:
         return [*self.settings["modalities"], *["text"] * self.settings["use_text"]]
 
     def embedded(self, table: pd.DataFrame) -> DialogueInputs:
-        """Featurise a table with its texts as vectors, unless those depend on their neighbours."""
-        inputs = self(table)
+        """Featurise a table with its texts as vectors, or as ids if their neighbours matter."""
+        inputs = self._inputs(table, self._stored_values(table))
         if self.pretrained is None or inputs.tokens is None or inputs.tokens.limit:
             return inputs
         vectors = self.pretrained.embed(_texts(table, self.settings))
@@ -98,7 +98,7 @@ class UtteranceFeaturizer:
 
     def __call__(self, table: pd.DataFrame) -> DialogueInputs:
         """Featurise a table that has the columns `dialogue`, `speaker` and `text`."""
-        return self._inputs(table, self._stored_values(table))
+        return self._past_fixed_layers(self._inputs(table, self._stored_values(table)))
 
     def export(self) -> Parts:
         """Return the scalings, the speakers and any encoder."""
@@ -121,6 +121,14 @@ class UtteranceFeaturizer:
         pretrained = PretrainedEncoder.restore(parts) if settings["use_text"] else None
         return cls(settings, pretrained, standardizers, json.loads(parts.files["speakers.json"]))
 
+    def _past_fixed_layers(self, inputs: DialogueInputs) -> DialogueInputs:
+        if self.pretrained is None or inputs.tokens is None:
+            return inputs
+        tokens = inputs.tokens.transformed(
+            inputs.dialogues, inputs.present[:, -1], self.pretrained.past_fixed_layers
+        )
+        return dataclasses.replace(inputs, tokens=tokens)
+
     def _stored_values(self, table: pd.DataFrame) -> list[tuple[str, NDArray[Any]]]:
         stored: list[tuple[str, NDArray[Any]]] = [
             (name, feature_values(table, name, columns))
@@ -139,9 +147,7 @@ class UtteranceFeaturizer:
         tokens = None
         if self.pretrained and self.encoder is not None:
             limit = min(self.settings.get("context") or 0, self.settings["max_length"])
-            texts = self.pretrained.tokenizer(_texts(table, self.settings))
-            # In a passage, even the fixed layers' output depends on the neighbours.
-            tokens = Passages(texts if limit else self.pretrained.past_fixed_layers(texts), limit)
+            tokens = Passages(self.pretrained.tokenizer(_texts(table, self.settings)), limit)
             gaps.append(("text", table[["text"]].isna().to_numpy()))
         present = np.column_stack([_count_gaps(name, missing) for name, missing in gaps])
         if not present.any():

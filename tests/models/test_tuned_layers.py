@@ -90,3 +90,20 @@ def test_fits_share_the_fixed_layers_but_never_the_tuned_ones(tiny_bert, monkeyp
 def test_tuned_layers_must_fit_the_pooled_ones(tiny_bert, tuned, pooled):
     with pytest.raises(ValueError, match=f"tuned_layers is {tuned}; with pool_layers"):
         encoder(tiny_bert, tuned, pool_layers=pooled)
+
+
+@pytest.mark.filterwarnings("ignore:Modality 'text' is absent")
+def test_stored_passages_match_the_whole_encoder_and_hide_what_an_explanation_masks(tiny_bert):
+    # Dialogues are interleaved, one is cut in two, and one utterance has no text.
+    texts = [*TEXTS, None, "bad bad film"]
+    talks = pd.DataFrame({"dialogue": [0, 1, 0, 0, 1, 0, 0, 0], "speaker": "a", "text": texts})
+    options = {"freeze": False, "context": 16, "dimension": 4, "epochs": 1, "pool_layers": "last"}
+    still = qjax.DialogueClassifier(encoder=tiny_bert, encoder_learning_rate=0, **options)
+    # Clipping would differ, because it counts the gradients of all the trained layers.
+    whole, top = (
+        still.variant(tuned_layers=tuned, clip_norm=0).fit(talks, [*LABELS, 0, 1])
+        for tuned in (None, 1)
+    )
+    assert_allclose(top.predict_proba(talks), whole.predict_proba(talks), atol=1e-5)
+    shares = [fitted.attribute(talks, rows=[2])[0].values for fitted in (top, whole)]
+    assert_allclose(*shares, atol=1e-5)
