@@ -209,8 +209,8 @@ class DialogueOptions:
     use_text: bool | None = option(bool, "Embed the text column as a modality.")
     context: int | None = option(
         int,
-        "Fine-tune on passages of up to this many tokens, which join neighbouring utterances and "
-        "name their speakers. By default the encoder reads each utterance alone.",
+        "Have the encoder read passages of up to this many tokens, which join neighbouring "
+        "utterances and name their speakers. By default it reads each utterance alone.",
         minimum=1,
     )
     speakers: bool | None = option(bool, "Give each speaker their own phases.")

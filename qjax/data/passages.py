@@ -25,6 +25,20 @@ class Passages:
         """Return those utterances, in that order."""
         return Passages(self.tokens.select(rows), self.limit)
 
+    def vectors(
+        self,
+        dialogues: Sequence[Indices],
+        has_text: NDArray[np.bool_],
+        embed: Callable[[list[TokenInputs]], NDArray[np.float32]],
+    ) -> NDArray[np.float32]:
+        """Return each utterance's vector; `embed` gives those of a list of passages, in turn.
+
+        The dialogues must cover all the utterances.
+        """
+        rows = np.concatenate(dialogues)
+        passages = [rows[group] for group in self._join(dialogues, has_text)[0]]
+        return embed(list(map(self.tokens.select, passages)))[np.argsort(np.concatenate(passages))]
+
     def transformed(
         self,
         dialogues: Sequence[Indices],

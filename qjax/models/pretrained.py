@@ -3,9 +3,9 @@
 import dataclasses
 import json
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, AnyStr, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
@@ -23,6 +23,9 @@ from qjax.nn.checkpoints import Checkpoint, open_checkpoint, read_tensors
 from qjax.nn.layers import prefixed, within
 
 Vectors = NDArray[np.float32]
+Key = TypeVar("Key", bound=Hashable)
+
+_PASSAGES_AT_ONCE = 512
 
 _lock = threading.Lock()
 _frozen: LRUCache[Hashable, "PretrainedEncoder"] = LRUCache(maxsize=1)
@@ -96,6 +99,19 @@ class PretrainedEncoder:
 
         return _joined(_remembered(self.identity, "tokens", texts, compute))
 
+    def embed_passages(self, passages: Sequence[TokenInputs]) -> Vectors:
+        """Read each passage's texts as one, and return a vector for each text, `(texts, size)`."""
+        keys = [(passage.ids.tobytes(), passage.sizes.tobytes()) for passage in passages]
+        passage_of = dict(zip(keys, passages, strict=True))
+
+        def compute(new: list[tuple[bytes, bytes]]) -> Iterator[Vectors]:
+            for start in range(0, len(new), _PASSAGES_AT_ONCE):
+                block = [passage_of[key] for key in new[start : start + _PASSAGES_AT_ONCE]]
+                whole = _joined([passage.ids for passage in block])
+                yield from map(self._pool, self._token_vectors(whole, fixed=False), block)
+
+        return np.concatenate(_remembered(self.identity, "passage", keys, compute))
+
     def past_fixed_layers(self, tokens: TokenInputs) -> TokenInputs:
         """Put the output of any fixed layers in place of the ids, so that epochs can skip them."""
         if self.network.config.fixed_layers is None:
@@ -111,6 +127,11 @@ class PretrainedEncoder:
     def _token_vectors(self, tokens: TokenInputs, *, fixed: bool) -> list[Vectors]:
         vectors = run_network(_TokenVectors(self.network, fixed), EachToken(tokens), "Embedding")
         return np.split(vectors, tokens.offsets[1:])
+
+    def _pool(self, vectors: Vectors, texts: TokenInputs) -> Vectors:
+        if self.network.config.pooling == "first":
+            return vectors[texts.offsets]
+        return np.array([own.mean(axis=0) for own in np.split(vectors, texts.offsets[1:])])
 
     def embed_words(self, words: Sequence[str]) -> Vectors:
         """Return the mean of each word's pieces in the embedding table, `(words, size)`."""
@@ -142,8 +163,8 @@ class PretrainedEncoder:
 def _remembered(
     identity: Hashable,
     kind: str,
-    texts: Sequence[AnyStr],
-    compute: Callable[[list[AnyStr]], Iterable[Vectors]],
+    texts: Sequence[Key],
+    compute: Callable[[list[Key]], Iterable[Vectors]],
 ) -> list[Vectors]:
     """Compute each distinct text once. A checkpoint's results are kept, up to 1 GiB of them."""
     with _lock:
@@ -156,8 +177,8 @@ def _remembered(
     return [known[text] for text in texts]
 
 
-def _joined(vectors: list[Vectors]) -> TokenInputs:
-    return TokenInputs(np.concatenate(vectors), np.array(list(map(len, vectors)), np.intp))
+def _joined(texts: list[NDArray[Any]]) -> TokenInputs:
+    return TokenInputs(np.concatenate(texts), np.array(list(map(len, texts)), np.intp))
 
 
 def _identity(checkpoint: Checkpoint, choices: list[Any]) -> str:

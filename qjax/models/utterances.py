@@ -16,7 +16,7 @@ from qjax.data.passages import Passages
 from qjax.data.scaling import Standardizer
 from qjax.data.text import spelling_key
 from qjax.models.base import Parts
-from qjax.models.pretrained import PretrainedEncoder
+from qjax.models.pretrained import PretrainedEncoder, Vectors
 from qjax.nn import Encoder
 from qjax.notices import warn_of_count
 
@@ -89,12 +89,28 @@ class UtteranceFeaturizer:
         return [*self.settings["modalities"], *["text"] * self.settings["use_text"]]
 
     def embedded(self, table: pd.DataFrame) -> DialogueInputs:
-        """Featurise a table with its texts as vectors, or as ids if their neighbours matter."""
+        """Featurise a table for taking excerpts, each of which must then go through `reread`.
+
+        The texts are vectors, or are kept as ids if their neighbours matter.
+        """
         inputs = self._inputs(table, self._stored_values(table))
-        if self.pretrained is None or inputs.tokens is None or inputs.tokens.limit:
+        if self.pretrained and self.settings.get("context"):
+            return dataclasses.replace(
+                inputs, tokens=_passages(self.pretrained, self.settings, table)
+            )
+        if self.pretrained is None or inputs.tokens is None:
             return inputs
-        vectors = self.pretrained.embed(_texts(table, self.settings))
+        vectors = text_vectors(self.pretrained, self.settings, table)
         return dataclasses.replace(inputs, features=(*inputs.features, vectors), tokens=None)
+
+    def reread(self, excerpts: DialogueInputs) -> DialogueInputs:
+        """Embed a frozen encoder's passages again, so that no deleted utterance shows in them."""
+        if self.pretrained is None or excerpts.tokens is None or not self.settings["freeze"]:
+            return excerpts
+        has_text = excerpts.present[:, -1]
+        read = excerpts.tokens.vectors(excerpts.dialogues, has_text, self.pretrained.embed_passages)
+        text = self.standardizers[-1](read) * has_text[:, None]
+        return dataclasses.replace(excerpts, features=(*excerpts.features[:-1], text), tokens=None)
 
     def __call__(self, table: pd.DataFrame) -> DialogueInputs:
         """Featurise a table that has the columns `dialogue`, `speaker` and `text`."""
@@ -135,7 +151,7 @@ class UtteranceFeaturizer:
             for name, columns in self.settings["modalities"].items()
         ]
         if self.pretrained and self.settings["freeze"]:
-            vectors = self.pretrained.embed(_texts(table, self.settings))
+            vectors = text_vectors(self.pretrained, self.settings, table)
             vectors[table["text"].isna().to_numpy()] = np.nan
             stored.append(("text", vectors))
         return stored
@@ -146,8 +162,7 @@ class UtteranceFeaturizer:
         gaps = [(name, np.isnan(values)) for name, values in stored]
         tokens = None
         if self.pretrained and self.encoder is not None:
-            limit = min(self.settings.get("context") or 0, self.settings["max_length"])
-            tokens = Passages(self.pretrained.tokenizer(_texts(table, self.settings)), limit)
+            tokens = _passages(self.pretrained, self.settings, table)
             gaps.append(("text", table[["text"]].isna().to_numpy()))
         present = np.column_stack([_count_gaps(name, missing) for name, missing in gaps])
         if not present.any():
@@ -175,6 +190,20 @@ def captions(table: pd.DataFrame) -> list[str]:
     """Return each utterance as "speaker: text", or as whichever of the two it has."""
     spoken = zip(table["speaker"], table["text"].fillna(""), strict=True)
     return [": ".join(filter(None, pair)) for pair in spoken]
+
+
+def text_vectors(pretrained: PretrainedEncoder, settings: Values, table: pd.DataFrame) -> Vectors:
+    """Embed each utterance, within its passage if `context` is set."""
+    if not settings.get("context"):
+        return pretrained.embed(_texts(table, settings))
+    dialogues, has_text = DialogueInputs.group(table["dialogue"]), table["text"].notna().to_numpy()
+    passages = _passages(pretrained, settings, table)
+    return passages.vectors(dialogues, has_text, pretrained.embed_passages)
+
+
+def _passages(pretrained: PretrainedEncoder, settings: Values, table: pd.DataFrame) -> Passages:
+    limit = min(settings.get("context") or 0, settings["max_length"])
+    return Passages(pretrained.tokenizer(_texts(table, settings)), limit)
 
 
 def _texts(table: pd.DataFrame, settings: Values) -> list[str]:

@@ -57,7 +57,12 @@ class DialoguePredictor(Predictor):
                 for k in range(0, len(excerpts), size)
             )
             with verbose(False):
-                return np.concatenate([self._probabilities(block)[at] for block, at in blocks])
+                return np.concatenate(
+                    [
+                        self._probabilities(model.featurizer.reread(block))[at]
+                        for block, at in blocks
+                    ]
+                )
 
         return solve(games, score, Limits(exact_up_to, max_evals))
 
@@ -65,30 +70,31 @@ class DialoguePredictor(Predictor):
         return own_model(settings["model"]) or DialogueModel
 
     def _check_rows(self, X: Any, *, reset: bool) -> pd.DataFrame:
-        if not isinstance(X, pd.DataFrame) or "dialogue" not in X:
-            raise ValueError(
-                "X must be a DataFrame with a column 'dialogue', one row an utterance."
-            )
-        table = X.rename(columns=str)
-        if not table.columns.is_unique:
-            raise ValueError(
-                f"X has column {table.columns[table.columns.duplicated()][0]!r} twice."
-            )
-        nothing = pd.Series(None, table.index, object)
-        dialogues, texts = _names(table["dialogue"]), table.get("text", nothing).astype(object)
-        if "" in dialogues:
-            raise ValueError(f"The row at {table.index[dialogues.index('')]} has no dialogue.")
-        as_texts(texts.fillna(""))
-        roles = {
-            "dialogue": dialogues,
-            "speaker": _names(table.get("speaker", nothing)),
-            "text": texts.to_numpy(),
-        }
-        features = table.drop(columns=list(roles), errors="ignore")
-        return pd.concat([pd.DataFrame(roles, table.index, dtype=object), features], axis=1)
+        return as_utterances(X)
 
     def _row_keys(self, X: pd.DataFrame) -> list[bytes]:
         return table_keys(X[sorted(X.columns)])
+
+
+def as_utterances(X: Any) -> pd.DataFrame:
+    """Check a table, and give it the columns `dialogue`, `speaker` and `text`."""
+    if not isinstance(X, pd.DataFrame) or "dialogue" not in X:
+        raise ValueError("X must be a DataFrame with a column 'dialogue', one row an utterance.")
+    table = X.rename(columns=str)
+    if not table.columns.is_unique:
+        raise ValueError(f"X has column {table.columns[table.columns.duplicated()][0]!r} twice.")
+    nothing = pd.Series(None, table.index, object)
+    dialogues, texts = _names(table["dialogue"]), table.get("text", nothing).astype(object)
+    if "" in dialogues:
+        raise ValueError(f"The row at {table.index[dialogues.index('')]} has no dialogue.")
+    as_texts(texts.fillna(""))
+    roles = {
+        "dialogue": dialogues,
+        "speaker": _names(table.get("speaker", nothing)),
+        "text": texts.to_numpy(),
+    }
+    features = table.drop(columns=list(roles), errors="ignore")
+    return pd.concat([pd.DataFrame(roles, table.index, dtype=object), features], axis=1)
 
 
 def _names(column: pd.Series) -> list[str]:

@@ -20,9 +20,10 @@ from qjax.data.text import as_texts
 from qjax.data.words import split_words
 from qjax.estimators import CircuitClassifier, DialogueClassifier, TextEncoder
 from qjax.estimators.base import Classifier
-from qjax.models import FeatureModel
-from qjax.models.utterances import ROLES
+from qjax.models import FeatureModel, PretrainedEncoder
+from qjax.models.utterances import ROLES, text_vectors
 from qjax.nn.checkpoints import open_checkpoint
+from qjax.predictors.dialogues import as_utterances
 from qjax.training.metrics import class_weights
 
 REMOVES = {
@@ -136,7 +137,7 @@ def _baseline(model: str, estimator: Classifier, settings: Values, X: Any) -> Cl
         raise ValueError("The baselines read texts or dialogues, not numeric features.")
     names = ["class_weight", "preset"]
     if isinstance(estimator, DialogueClassifier):
-        names += [*ENCODER, "modalities", "use_text", "freeze"]
+        names += [*ENCODER, "modalities", "use_text", "freeze", "context", "tuned_layers"]
     shared = {name: getattr(estimator, name) for name in names}
     rival = type(estimator)(**shared, model=model)
     if rival.resolve_settings(X).get("vectors", "random") == "random":
@@ -166,8 +167,12 @@ def _features(
         return {"logistic regression": ([StandardScaler()], 1.0)}
     texts, sources = FunctionTransformer(_texts), []
     if "encoder" in settings:
-        encoder = TextEncoder(**{name: settings.get(name) for name in ENCODER})
-        sources.append([texts, encoder])
+        encoder = {name: settings.get(name) for name in ENCODER}
+        if context := settings.get("context"):
+            options = {"settings": encoder | {"context": context}}
+            sources.append([FunctionTransformer(_passage_vectors, kw_args=options)])
+        else:
+            sources.append([texts, TextEncoder(**encoder)])
     if modalities := settings.get("modalities"):
         columns = select_columns(X.rename(columns=str), modalities, ROLES)
         values = FunctionTransformer(_modality_values, kw_args={"modalities": columns})
@@ -186,6 +191,10 @@ def _features(
 
 def _texts(X: Any) -> list[str]:
     return as_texts(X["text"].fillna("") if isinstance(X, pd.DataFrame) and "text" in X else X)
+
+
+def _passage_vectors(X: pd.DataFrame, settings: Values) -> Any:
+    return text_vectors(*PretrainedEncoder.frozen(settings), as_utterances(X))
 
 
 def _modality_values(X: pd.DataFrame, modalities: dict[str, list[str]]) -> Any:

@@ -20,11 +20,14 @@ def answers(reviews):
     return table, np.repeat(reviews[1], 2)
 
 
-@pytest.fixture(scope="module")
-def fitted(answers, tiny_bert):
-    rates = {"learning_rate": 0.005, "encoder_learning_rate": 0.004}
+@pytest.fixture(scope="module", params=["tuned", "frozen"])
+def fitted(answers, tiny_bert, request):
+    options = {
+        "tuned": {"freeze": False, "learning_rate": 0.005, "encoder_learning_rate": 0.004},
+        "frozen": {"learning_rate": 0.02, "weight_decay": 0, "input_dropout": 0},
+    }[request.param]
     return qjax.DialogueClassifier(
-        encoder=tiny_bert, freeze=False, context=32, dimension=16, batch_size=16, epochs=20, **rates
+        encoder=tiny_bert, context=32, dimension=16, batch_size=16, epochs=20, **options
     ).fit(*answers)
 
 
@@ -55,6 +58,8 @@ def test_an_utterance_is_the_mean_of_its_tokens_within_the_passage(fitted, answe
     whole, _ = next(TokenInputs(tokens.ids, np.array([len(tokens.ids)])).sweep())
     vectors = np.asarray(pretrained.network.token_vectors(whole))[: len(tokens.ids)]
     expected = [part.mean(axis=0) for part in np.split(vectors, tokens.sizes[:1])]
+    for standardize in fitted.model_.featurizer.standardizers:
+        expected = standardize(np.array(expected))
     batch, _ = next(fitted.model_.featurize(table).sweep())
     assert_allclose(fitted.model_.network.features(batch)[0][:2], expected, atol=1e-5)
 
@@ -74,3 +79,30 @@ def test_explanations_delete_an_utterance_from_the_passage_too(fitted, answers):
     assert item.players == ["[text]", f"[+1] a: {table['text'][1]}"]
     both, alone, other = (fitted.predict_proba(X)[0] for X in (table, table[:1], silent))
     assert_allclose(item.values[1], (both - alone + other - item.base) / 2, atol=1e-4)
+
+
+@pytest.mark.parametrize("pooling", ["mean", "first"])
+def test_frozen_passages_are_those_that_fine_tuning_starts_from(tiny_bert, pooling):
+    # Dialogues are interleaved, one is cut in two, and one utterance has no text.
+    texts = ["a good film", "bad", "a bad film", "good", "the film", "good good", None, "bad bad"]
+    talks = pd.DataFrame({"dialogue": [0, 1, 0, 0, 1, 0, 0, 0], "speaker": "a", "text": texts})
+    frozen = qjax.DialogueClassifier(
+        encoder=tiny_bert, context=16, pooling=pooling, standardize=False, dimension=4, epochs=1
+    )
+    features = []
+    for classifier in (frozen, frozen.variant(freeze=False, encoder_learning_rate=0)):
+        model = classifier.fit(talks, [0, 1] * 4).model_
+        batch, _ = next(model.featurize(classifier._check_rows(talks, reset=False)).sweep())
+        features.append(model.network.features(batch)[0][:8])
+    assert_allclose(*features, atol=1e-5)
+
+
+def test_the_rivals_in_a_comparison_read_the_same_passages(answers, tiny_bert):
+    table, labels = answers
+    classifier = qjax.DialogueClassifier(encoder=tiny_bert, context=32)
+    rows = qjax.controls(classifier, table, labels, baselines=["mult"])
+    assert {rival.context for rival in rows["mult"]} == {32}
+    # The first turns are all alike, so only their passages can tell them apart.
+    regression = rows["logistic regression"][-1].fit(table, labels)
+    commonest = pd.Series(labels).value_counts(normalize=True).max()
+    assert (regression.predict(table) == labels)[::2].mean() > commonest + 0.2

@@ -52,7 +52,6 @@ _MULT: Values = {
     "weight_decay": 1.0,
 }
 _TUNED: Values = {
-    "context": None,
     "batch_size": 4,
     "input_dropout": 0.1,
     "learning_rate": 1e-3,
@@ -78,7 +77,7 @@ def dialogue_defaults(chosen: Values, own: Values | None = None) -> Values:
     values = {"model": chosen["model"]} | _UTTERANCES | (own or {})
     if not chosen.get("use_text", True):
         return values
-    values |= ENCODER | {"freeze": True}
+    values |= ENCODER | {"freeze": True, "context": None}
     return values if chosen.get("freeze", True) else values | TUNING | _TUNED
 
 
