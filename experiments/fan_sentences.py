@@ -44,8 +44,8 @@ BEST = "QRK4, α = 1e-05"
 
 
 def qlm(method: str, **options: float) -> qjax.TextClassifier:
-    """The published QLM-EE, stopped once five epochs bring no better validation score."""
-    return qjax.TextClassifier(model="qlm-ee", preset="paper", patience=5, method=method, **options)
+    """The published QLM-EE."""
+    return qjax.TextClassifier(model="qlm-ee", preset="paper", method=method, **options)
 
 
 def density(model: str, features: str, **options: str) -> qjax.TextClassifier:
@@ -91,7 +91,8 @@ def main() -> None:
     for corpus in CORPORA:
         rows = {name: row.variant(patience=PATIENCE[corpus]) for name, row in STEPPERS.items()}
         # The original layer's score is too unsteady to stop it any sooner.
-        rows |= {"QLM-EE": STEPPERS["QLM-EE"]} | BASELINES | ADDED
+        rows["QLM-EE"].set_params(patience=max(PATIENCE.values()))
+        rows |= BASELINES | ADDED
         if study.flags.quick:
             rows = {name: rows[name] for name in (BEST, "QLM-EE", "fastText")}
         results[corpus] = study.run(rows, study.ten_folds(corpus), 1, "accuracy", corpus)

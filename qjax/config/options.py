@@ -76,11 +76,6 @@ class TuningOptions:
     """Fine-tuning."""
 
     freeze: bool | None = option(bool, "Keep the encoder fixed, and train only what follows it.")
-    tuned_layers: int | None = option(
-        int,
-        "Train only this many of the encoder's top layers; the others then read each text once.",
-        minimum=1,
-    )
     encoder_learning_rate: float | None = option(float, "Peak rate for the encoder.", minimum=0)
     encoder_dropout: float | None = option(float, "Dropout in the encoder.", minimum=0, below=1)
 

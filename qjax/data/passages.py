@@ -36,23 +36,8 @@ class Passages:
         The dialogues must cover all the utterances.
         """
         rows = np.concatenate(dialogues)
-        passages = [rows[group] for group in self._join(dialogues, has_text)[0]]
+        passages = [rows[group] for group in self._groups(dialogues, has_text)]
         return embed(list(map(self.tokens.select, passages)))[np.argsort(np.concatenate(passages))]
-
-    def transformed(
-        self,
-        dialogues: Sequence[Indices],
-        has_text: NDArray[np.bool_],
-        function: Callable[[TokenInputs], TokenInputs],
-    ) -> "Passages":
-        """Replace each token by what `function` makes of it within its passage.
-
-        The result holds only for these dialogues, which must cover all the utterances.
-        """
-        groups, joined = self._join(dialogues, has_text)
-        order = np.concatenate(dialogues)[np.concatenate(groups)]
-        tokens = TokenInputs(function(joined).ids, self.tokens.sizes[order])
-        return Passages(tokens.select(np.argsort(order)), self.limit)
 
     def pack(
         self, dialogues: Sequence[Indices], has_text: NDArray[np.bool_], slots: int
@@ -62,32 +47,28 @@ class Passages:
         Also return, for each utterance in turn, where it starts in the flattened rows and how many
         tokens it has: `(slots, 2)`.
         """
-        groups, joined = self._join(dialogues, has_text)
+        own = self.tokens.select(np.concatenate(dialogues))
+        groups = self._groups(dialogues, has_text)
+        joined = TokenInputs(
+            own.select(np.concatenate(groups)).ids, np.array([own.sizes[g].sum() for g in groups])
+        )
         narrowest = max(self.limit, self.tokens.usual_width)
         packed, order = joined.pack(np.arange(len(groups)), slots, narrowest)
-        lengths = self.tokens.sizes[np.concatenate(dialogues)]
         spans = np.zeros((slots, 2), np.int32)
         for start, number in zip(packed.starts, order[: len(groups)], strict=False):
-            sizes = lengths[groups[number]]
+            sizes = own.sizes[groups[number]]
             spans[groups[number]] = np.column_stack([start + np.cumsum(sizes) - sizes, sizes])
         return packed, spans
 
-    def _join(
-        self, dialogues: Sequence[Indices], has_text: NDArray[np.bool_]
-    ) -> tuple[list[Indices], TokenInputs]:
-        """Return each passage's places among the dialogues' utterances, and the passages' tokens.
-
-        An utterance with no text joins no other.
-        """
+    def _groups(self, dialogues: Sequence[Indices], has_text: NDArray[np.bool_]) -> list[Indices]:
+        """Return each passage's places among these utterances. One with no text joins no other."""
         rows = np.concatenate(dialogues)
         sizes, spoken = self.tokens.sizes[rows], has_text[rows]
         places = np.split(np.arange(len(rows)), np.cumsum(list(map(len, dialogues)))[:-1])
-        groups = [
+        return [
             *(group for run in places for group in _divide(run[spoken[run]], sizes, self.limit)),
             *np.flatnonzero(~spoken)[:, None],
         ]
-        ids = self.tokens.select(rows[np.concatenate(groups)]).ids
-        return groups, TokenInputs(ids, np.array([sizes[group].sum() for group in groups]))
 
 
 def _divide(run: Indices, sizes: Indices, limit: int) -> Iterator[Indices]:

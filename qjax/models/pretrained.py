@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -26,6 +26,7 @@ Vectors = NDArray[np.float32]
 Key = TypeVar("Key", bound=Hashable)
 
 _PASSAGES_AT_ONCE = 512
+"""Bounds the token vectors that are held before they are pooled."""
 
 _lock = threading.Lock()
 _frozen: LRUCache[Hashable, "PretrainedEncoder"] = LRUCache(maxsize=1)
@@ -35,32 +36,29 @@ _embedded: LRUCache[tuple[Hashable, str, Hashable], Vectors] = LRUCache(
 
 
 class _TokenVectors(nnx.Module):
-    def __init__(self, encoder: Encoder, fixed: bool) -> None:
-        self.encoder, self.fixed = encoder, fixed
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
 
     def __call__(self, batch: Packed, key: None) -> Array:
-        return (self.encoder.fixed_vectors if self.fixed else self.encoder.token_vectors)(batch)
+        return self.encoder.token_vectors(batch)
 
 
 @dataclass(frozen=True, eq=False)
 class PretrainedEncoder:
-    """Texts to vectors.
-
-    `identity` is set while all the weights are those of a checkpoint, and `fixed_identity` while
-    those of the fixed layers are.
-    """
+    """Texts to vectors. `identity` is set while the weights are those of a checkpoint."""
 
     tokenizer: Tokenizer
     network: Encoder
     revision: str | None
     identity: Hashable = None
-    fixed_identity: Hashable = None
 
     @classmethod
     def frozen(cls, settings: Values) -> tuple["PretrainedEncoder", Values]:
         """Load an encoder, or share the one loaded last; also return the completed settings."""
         checkpoint, settings = _open(settings)
-        identity = _identity(checkpoint, [settings.get(name) for name in ENCODER])
+        files = sorted((f.name, f.stat().st_mtime_ns) for f in checkpoint.folder.iterdir())
+        choices = [settings.get(name) for name in ENCODER]
+        identity = repr((checkpoint.folder, files, choices))
         with _lock:
             if identity not in _frozen:
                 tokenizer = _tokenizer(checkpoint, settings)
@@ -79,8 +77,7 @@ class PretrainedEncoder:
         tokenizer = _tokenizer(checkpoint, settings)
         tokens = tokenizer(texts)
         network = _network(checkpoint, settings, tokens.ids)
-        fixed = _identity(checkpoint, [network.config.fixed_layers, settings["precision"]])
-        return cls(tokenizer, network, _revision(checkpoint), None, fixed), settings, tokens
+        return cls(tokenizer, network, _revision(checkpoint)), settings, tokens
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return one vector for each text, `(texts, size)`."""
@@ -88,50 +85,51 @@ class PretrainedEncoder:
         def compute(new: list[str]) -> Iterable[Vectors]:
             return run_network(self.network, self.tokenizer(new), "Embedding")
 
-        vectors = _remembered(self.identity, "text", texts, compute)
+        vectors = self._remembered("text", texts, compute)
         return np.array(vectors, np.float32).reshape(-1, self.network.size)
 
     def embed_tokens(self, texts: Sequence[str]) -> TokenInputs:
         """Return the texts with a vector in place of each token's id."""
 
         def compute(new: list[str]) -> Iterable[Vectors]:
-            return self._token_vectors(self.tokenizer(new), fixed=False)
+            return self._token_vectors(self.tokenizer(new))
 
-        return _joined(_remembered(self.identity, "tokens", texts, compute))
+        return _joined(self._remembered("tokens", texts, compute))
 
     def embed_passages(self, passages: Sequence[TokenInputs]) -> Vectors:
         """Read each passage's texts as one, and return a vector for each text, `(texts, size)`."""
         keys = [(passage.ids.tobytes(), passage.sizes.tobytes()) for passage in passages]
         passage_of = dict(zip(keys, passages, strict=True))
 
-        def compute(new: list[tuple[bytes, bytes]]) -> Iterator[Vectors]:
+        def compute(new: list[tuple[bytes, bytes]]) -> Iterable[Vectors]:
             for start in range(0, len(new), _PASSAGES_AT_ONCE):
                 block = [passage_of[key] for key in new[start : start + _PASSAGES_AT_ONCE]]
                 whole = _joined([passage.ids for passage in block])
-                yield from map(self._pool, self._token_vectors(whole, fixed=False), block)
+                yield from map(self._pool, self._token_vectors(whole), block)
 
-        return np.concatenate(_remembered(self.identity, "passage", keys, compute))
+        return np.concatenate(self._remembered("passage", keys, compute))
 
-    def past_fixed_layers(self, tokens: TokenInputs) -> TokenInputs:
-        """Put the output of any fixed layers in place of the ids, so that epochs can skip them."""
-        if self.network.config.fixed_layers is None:
-            return tokens
-        texts = [ids.tobytes() for ids in np.split(tokens.ids, tokens.offsets[1:])]
-        place = {text: index for index, text in enumerate(texts)}
-
-        def compute(new: list[bytes]) -> Iterable[Vectors]:
-            return self._token_vectors(tokens.select(np.array([place[t] for t in new])), fixed=True)
-
-        return _joined(_remembered(self.fixed_identity, "fixed", texts, compute))
-
-    def _token_vectors(self, tokens: TokenInputs, *, fixed: bool) -> list[Vectors]:
-        vectors = run_network(_TokenVectors(self.network, fixed), EachToken(tokens), "Embedding")
+    def _token_vectors(self, tokens: TokenInputs) -> list[Vectors]:
+        vectors = run_network(_TokenVectors(self.network), EachToken(tokens), "Embedding")
         return np.split(vectors, tokens.offsets[1:])
 
     def _pool(self, vectors: Vectors, texts: TokenInputs) -> Vectors:
         if self.network.config.pooling == "first":
             return vectors[texts.offsets]
         return np.array([own.mean(axis=0) for own in np.split(vectors, texts.offsets[1:])])
+
+    def _remembered(
+        self, kind: str, texts: Sequence[Key], compute: Callable[[list[Key]], Iterable[Vectors]]
+    ) -> list[Vectors]:
+        """Compute each distinct text once. A checkpoint's results are kept, up to 1 GiB of them."""
+        with _lock:
+            known = {text: _embedded.get((self.identity, kind, text)) for text in texts}
+        if new := [text for text, vectors in known.items() if vectors is None]:
+            known.update(zip(new, compute(new), strict=True))
+            if self.identity is not None:
+                with _lock:
+                    _embedded.update({(self.identity, kind, t): known[t].copy() for t in new})
+        return [known[text] for text in texts]
 
     def embed_words(self, words: Sequence[str]) -> Vectors:
         """Return the mean of each word's pieces in the embedding table, `(words, size)`."""
@@ -160,30 +158,8 @@ class PretrainedEncoder:
         return cls(Tokenizer(parts.files["tokenizer.json"]), network, revision)
 
 
-def _remembered(
-    identity: Hashable,
-    kind: str,
-    texts: Sequence[Key],
-    compute: Callable[[list[Key]], Iterable[Vectors]],
-) -> list[Vectors]:
-    """Compute each distinct text once. A checkpoint's results are kept, up to 1 GiB of them."""
-    with _lock:
-        known = {text: _embedded.get((identity, kind, text)) for text in texts}
-    if new := [text for text, vectors in known.items() if vectors is None]:
-        known.update(zip(new, compute(new), strict=True))
-        if identity is not None:
-            with _lock:
-                _embedded.update({(identity, kind, text): known[text].copy() for text in new})
-    return [known[text] for text in texts]
-
-
 def _joined(texts: list[NDArray[Any]]) -> TokenInputs:
     return TokenInputs(np.concatenate(texts), np.array(list(map(len, texts)), np.intp))
-
-
-def _identity(checkpoint: Checkpoint, choices: list[Any]) -> str:
-    files = sorted((file.name, file.stat().st_mtime_ns) for file in checkpoint.folder.iterdir())
-    return repr((checkpoint.folder, files, choices))
 
 
 def _open(settings: Values) -> tuple[Checkpoint, Values]:
@@ -209,17 +185,6 @@ def _pool_layers(chosen: Any, checkpoint: Checkpoint) -> list[int]:
     return layers
 
 
-def _fixed_layers(tuned: int | None, pooled: Sequence[int]) -> int | None:
-    if tuned is None:
-        return None
-    if not pooled[-1] - pooled[0] <= tuned <= pooled[-1]:
-        raise ValueError(
-            f"tuned_layers is {tuned}; with pool_layers {list(pooled)} it must be at least "
-            f"{max(1, pooled[-1] - pooled[0])} and at most {pooled[-1]}."
-        )
-    return pooled[-1] - tuned
-
-
 def _tokenizer(checkpoint: Checkpoint, settings: Values) -> Tokenizer:
     tokenizer = Tokenizer.from_checkpoint(
         checkpoint.folder, settings["max_length"], settings["lowercase"]
@@ -241,7 +206,6 @@ def _network(
         pooling=settings.get("pooling", "mean"),
         pool_layers=layers,
         precision=settings["precision"],
-        fixed_layers=_fixed_layers(settings.get("tuned_layers"), layers),
     )
     if (rate := settings.get("encoder_dropout")) is not None:
         config = dataclasses.replace(config, hidden_dropout=rate, attention_dropout=rate)

@@ -116,17 +116,14 @@ class QlmEE(Model):
             source, settings = PretrainedEncoder.frozen(settings)
         else:
             source, settings, tokens = PretrainedEncoder.for_tuning(settings, X)
-            tokens = source.past_fixed_layers(tokens)
         model = cls._build(settings, source, num_classes, rngs)
         return model, tokens or model.featurize(X)
 
     def featurize(self, X: Sequence[str]) -> TokenInputs:
         """See `Model.featurize`."""
-        if isinstance(self.source, Vocabulary):
-            return self.source(X)
-        if self.settings["freeze"]:
+        if isinstance(self.source, PretrainedEncoder) and self.settings["freeze"]:
             return self.source.embed_tokens(X)
-        return self.source.past_fixed_layers(self.source.tokenizer(X))
+        return self._tokenizer(X)
 
     def entanglement(self, X: Sequence[str]) -> pd.DataFrame:
         """Return each adjacent pair of words with its count and mean entropy, the highest first."""

@@ -56,11 +56,11 @@ class FineTunedTransfer(Model):
         size = pretrained.network.size
         settings = head_settings(settings, size, num_classes)
         network = TransferNetwork(pretrained.network, build_head(settings, size, num_classes, rngs))
-        return cls(settings, network, pretrained), pretrained.past_fixed_layers(tokens)
+        return cls(settings, network, pretrained), tokens
 
     def featurize(self, X: Sequence[str]) -> Inputs:
         """See `Model.featurize`."""
-        return self.pretrained.past_fixed_layers(self.pretrained.tokenizer(X))
+        return self.pretrained.tokenizer(X)
 
     def head_inputs(self, X: Sequence[str]) -> tuple[Any, NDArray[Any]]:
         """See `Model.head_inputs`."""

@@ -70,7 +70,7 @@ class UtteranceFeaturizer:
                 else Standardizer.identity(values.shape[1])
             )
             featurizer.standardizers.append(scaled)
-        return featurizer, featurizer._past_fixed_layers(featurizer._inputs(table, stored))
+        return featurizer, featurizer._inputs(table, stored)
 
     @property
     def encoder(self) -> Encoder | None:
@@ -93,7 +93,7 @@ class UtteranceFeaturizer:
 
         The texts are vectors, or are kept as ids if their neighbours matter.
         """
-        inputs = self._inputs(table, self._stored_values(table))
+        inputs = self(table)
         if self.pretrained and self.settings.get("context"):
             return dataclasses.replace(
                 inputs, tokens=_passages(self.pretrained, self.settings, table)
@@ -114,7 +114,7 @@ class UtteranceFeaturizer:
 
     def __call__(self, table: pd.DataFrame) -> DialogueInputs:
         """Featurise a table that has the columns `dialogue`, `speaker` and `text`."""
-        return self._past_fixed_layers(self._inputs(table, self._stored_values(table)))
+        return self._inputs(table, self._stored_values(table))
 
     def export(self) -> Parts:
         """Return the scalings, the speakers and any encoder."""
@@ -136,14 +136,6 @@ class UtteranceFeaturizer:
         ]
         pretrained = PretrainedEncoder.restore(parts) if settings["use_text"] else None
         return cls(settings, pretrained, standardizers, json.loads(parts.files["speakers.json"]))
-
-    def _past_fixed_layers(self, inputs: DialogueInputs) -> DialogueInputs:
-        if self.pretrained is None or inputs.tokens is None:
-            return inputs
-        tokens = inputs.tokens.transformed(
-            inputs.dialogues, inputs.present[:, -1], self.pretrained.past_fixed_layers
-        )
-        return dataclasses.replace(inputs, tokens=tokens)
 
     def _stored_values(self, table: pd.DataFrame) -> list[tuple[str, NDArray[Any]]]:
         stored: list[tuple[str, NDArray[Any]]] = [

@@ -21,7 +21,6 @@ from qjax.nn.layers import (
     Named,
     Tensors,
     dropout,
-    fix,
     prefixed,
     to_tensors,
     weight,
@@ -55,8 +54,6 @@ class EncoderConfig:
     pool_layers: tuple[int, ...]
     precision: str | None = None
     """Of the layers' products: "float32", "bfloat16", or None for bfloat16 on accelerators."""
-    fixed_layers: int | None = None
-    """If set, the embeddings and this many layers have neither training nor dropout."""
 
 
 class WordTable(nnx.Module):
@@ -163,15 +160,10 @@ class Encoder(nnx.Module):
         self.norm = LayerNorm(**within("norm", tensors), epsilon=config.epsilon)
         widen = within("widen", tensors)
         self.widen = nnx.data(Affine(widen["kernel"], widen["bias"]) if widen else None)
-        layers = [
+        self.layers = nnx.List(
             EncoderLayer(config, within(f"layer{number}", tensors))
             for number in range(1, max(config.pool_layers) + 1)
-        ]
-        if config.fixed_layers is not None:
-            # The layers are not attached yet, so fixing `self` fixes the embeddings alone.
-            for module in (self, *layers[: config.fixed_layers]):
-                fix(module)
-        self.layers = nnx.List(layers)
+        )
 
     @property
     def size(self) -> int:
@@ -193,32 +185,24 @@ class Encoder(nnx.Module):
     def token_vectors(
         self, batch: Packed, key: Array | None = None, wanted: Array | None = None
     ) -> Array:
-        """Average the pooled layers for each token of the flattened rows, or for those `wanted`.
-
-        In place of its ids, the batch may hold the result of `fixed_vectors`.
-        """
+        """Average the pooled layers for each token of the flattened rows, or for those `wanted`."""
         config, depth = self.config, len(self.layers)
-        if config.fixed_layers is None:
-            x = self._embed(batch, key)
-        elif batch.ids.ndim == 2:
-            x = self.fixed_vectors(batch)
-        else:
-            x = jnp.reshape(batch.ids, (-1, self.size))
-        first, pooled = config.fixed_layers or 0, []
-        for number in range(first, depth + 1):
-            trim = wanted if first < number == depth else None
-            if number > first:
-                x = self._apply(number, x, batch, trim, key)
+        x = self.words(jnp.ravel(batch.ids)) + self.positions[...][batch.positions.ravel()]
+        if self.token_type is not None:
+            x += self.token_type[...]
+        x = dropout(self.norm(x), config.hidden_dropout, key, _FIRST_SITE)
+        x = x if self.widen is None else self.widen(x)
+
+        visible = batch.segments[:, :, None] == batch.segments[:, None, :]
+        apply = _recomputed_layer if visible.size > _RECOMPUTE_ABOVE else _layer
+        pooled = []
+        for number in range(depth + 1):
+            trim = wanted if 0 < number == depth else None
+            if number:
+                x = apply(self.layers[number - 1], x, visible, trim, key, _FIRST_SITE + 3 * number)
             if number in config.pool_layers:
                 pooled.append(x if wanted is None or trim is not None else x[wanted])
         return functools.reduce(jnp.add, pooled) / len(pooled)
-
-    def fixed_vectors(self, batch: Packed) -> Array:
-        """Return the highest fixed layer's output for each token of the flattened rows."""
-        x = self._embed(batch, None)
-        for number in range(1, (self.config.fixed_layers or 0) + 1):
-            x = self._apply(number, x, batch, None, None)
-        return x
 
     def tensors(self) -> Tensors:
         """Return the weights as the constructor takes them."""
@@ -230,20 +214,6 @@ class Encoder(nnx.Module):
         for number, layer in enumerate(self.layers, 1):
             named |= prefixed(f"layer{number}", layer.named())
         return {"words": self.words.merged()} | to_tensors(named)
-
-    def _embed(self, batch: Packed, key: Array | None) -> Array:
-        x = self.words(jnp.ravel(batch.ids)) + self.positions[...][batch.positions.ravel()]
-        if self.token_type is not None:
-            x += self.token_type[...]
-        x = dropout(self.norm(x), self.config.hidden_dropout, key, _FIRST_SITE)
-        return x if self.widen is None else self.widen(x)
-
-    def _apply(
-        self, number: int, x: Array, batch: Packed, wanted: Array | None, key: Array | None
-    ) -> Array:
-        visible = batch.segments[:, :, None] == batch.segments[:, None, :]
-        apply = _recomputed_layer if visible.size > _RECOMPUTE_ABOVE else _layer
-        return apply(self.layers[number - 1], x, visible, wanted, key, _FIRST_SITE + 3 * number)
 
 
 # Under jit, all the layers share one trace.

@@ -27,14 +27,6 @@ def weight(value: ArrayLike, *, trained: bool = True) -> nnx.Variable[Array]:
     return nnx.Param(array) if trained else Fixed(array)
 
 
-def fix(module: nnx.Module) -> None:
-    """Take all of a module's weights out of training."""
-    for _, node in list(nnx.iter_modules(module)):
-        for name, value in list(vars(node).items()):
-            if isinstance(value, nnx.Param):
-                setattr(node, name, Fixed(value[...]))
-
-
 def host_rng(rngs: nnx.Rngs) -> np.random.Generator:
     """Draw initial weights on the host, where JAX would compile a program for each shape."""
     return np.random.default_rng(np.asarray(jax.random.key_data(rngs.params())))

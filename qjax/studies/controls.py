@@ -137,7 +137,7 @@ def _baseline(model: str, estimator: Classifier, settings: Values, X: Any) -> Cl
         raise ValueError("The baselines read texts or dialogues, not numeric features.")
     names = ["class_weight", "preset"]
     if isinstance(estimator, DialogueClassifier):
-        names += [*ENCODER, "modalities", "use_text", "freeze", "context", "tuned_layers"]
+        names += [*ENCODER, "modalities", "use_text", "freeze", "context"]
     shared = {name: getattr(estimator, name) for name in names}
     rival = type(estimator)(**shared, model=model)
     if rival.resolve_settings(X).get("vectors", "random") == "random":

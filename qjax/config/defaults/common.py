@@ -28,7 +28,7 @@ ENCODER: Values = {
     "max_length": None,
     "lowercase": None,
 }
-TUNING: Values = {"tuned_layers": None, "encoder_learning_rate": None, "encoder_dropout": 0.0}
+TUNING: Values = {"encoder_learning_rate": None, "encoder_dropout": 0.0}
 
 PUBLISHED: Values = {
     "standardize": False,
