@@ -18,7 +18,7 @@ from qjax.data.text import spelling_key
 from qjax.models.base import Parts
 from qjax.models.pretrained import PretrainedEncoder, Vectors
 from qjax.nn import Encoder
-from qjax.notices import warn_of_count
+from qjax.notices import tallied, warn_of_count
 
 ROLES = ("dialogue", "speaker", "text", "label")
 
@@ -94,11 +94,15 @@ class UtteranceFeaturizer:
         The texts are vectors, or are kept as ids if their neighbours matter.
         """
         inputs = self(table)
-        if self.pretrained and self.settings.get("context"):
-            return dataclasses.replace(
-                inputs, tokens=_passages(self.pretrained, self.settings, table)
-            )
-        if self.pretrained is None or inputs.tokens is None:
+        frozen, in_passages = inputs.tokens is None, bool(self.settings.get("context"))
+        if self.pretrained is None:
+            return inputs
+        if frozen and in_passages:
+            # Any cuts have just been reported.
+            with tallied(report=False):
+                tokens = _passages(self.pretrained, self.settings, table)
+            return dataclasses.replace(inputs, tokens=tokens)
+        if frozen or in_passages:
             return inputs
         vectors = text_vectors(self.pretrained, self.settings, table)
         return dataclasses.replace(inputs, features=(*inputs.features, vectors), tokens=None)

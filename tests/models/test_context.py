@@ -81,6 +81,13 @@ def test_explanations_delete_an_utterance_from_the_passage_too(fitted, answers):
     assert_allclose(item.values[1], (both - alone + other - item.base) / 2, atol=1e-4)
 
 
+def test_an_explanation_reports_a_cut_text_once(fitted, answers):
+    table = answers[0][:1].assign(text="good " * 600)
+    with pytest.warns(qjax.QjaxWarning, match="were cut") as caught:
+        fitted.attribute(table)
+    assert sum("were cut" in str(warning.message) for warning in caught) == 1
+
+
 @pytest.mark.parametrize("pooling", ["mean", "first"])
 def test_frozen_passages_are_those_that_fine_tuning_starts_from(tiny_bert, pooling):
     # Dialogues are interleaved, one is cut in two, and one utterance has no text.
